@@ -1,0 +1,1 @@
+//! Runs cases against real processes and real HTTP

@@ -1,0 +1,1 @@
+//! Bindings: what the protocols leave open, as data.

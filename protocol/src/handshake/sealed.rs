@@ -1,0 +1,1 @@
+//! Key pairs and sealed boxes, as libsodium makes them.

@@ -1,0 +1,1 @@
+//! The messages of a notebook client's adapter.

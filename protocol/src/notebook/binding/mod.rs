@@ -1,0 +1,1 @@
+//! How one implementation spells the notebook protocol.

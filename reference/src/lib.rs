@@ -1,0 +1,1 @@
+//! A sound server and client for each protocol, and their planted defects

@@ -1,0 +1,156 @@
+//! The content of `report.json`, from which every other output is made.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Evidence, Requirement, Role, RunResult, Step, Verdict};
+
+/// The version of the report's format.
+pub const REPORT_FORMAT: u32 = 1;
+
+/// Everything that one run found.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Report {
+    pub format: u32,
+    /// The version of sealcheck that made the run.
+    pub version: String,
+    /// The seed in decimal. It is text because not every JSON reader holds 64 bits.
+    pub seed: String,
+    pub result: RunResult,
+    /// False when the run ended before every selected case had run.
+    pub complete: bool,
+    /// Whether a missing hardening fails the run.
+    pub strict: bool,
+    pub selection: Selection,
+    pub targets: Vec<TargetUsed>,
+    pub binding: BindingUsed,
+    /// How long the run took.
+    pub milliseconds: u64,
+    /// What kept a whole role from being judged.
+    pub obstacles: Vec<Obstacle>,
+    /// Every requirement of the roles that had a target, judged or not.
+    pub requirements: Vec<Requirement>,
+    pub cases: Vec<CaseResult>,
+}
+
+impl Report {
+    pub fn requirement(&self, id: &str) -> Option<&Requirement> {
+        self.requirements.iter().find(|requirement| requirement.id == id)
+    }
+
+    pub fn count(&self, verdict: Verdict) -> usize {
+        self.cases.iter().filter(|case| case.verdict == verdict).count()
+    }
+
+    /// Sets `result` from the cases.
+    pub fn conclude(&mut self) {
+        let has = |verdict| self.count(verdict) > 0;
+        let judged = self.cases.iter().any(|case| case.verdict.is_judged());
+        self.result = if has(Verdict::Fail) || (self.strict && has(Verdict::Warn)) {
+            RunResult::Fail
+        } else if has(Verdict::Inconclusive) || !judged || !self.complete {
+            RunResult::Inconclusive
+        } else {
+            RunResult::Pass
+        };
+    }
+}
+
+/// Which cases were asked for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Selection {
+    /// Globs over case ids and requirement ids. Empty means every case.
+    pub only: Vec<String>,
+    pub quick: bool,
+    pub shard: Option<Shard>,
+}
+
+impl Selection {
+    pub fn is_partial(&self) -> bool {
+        *self != Self::default()
+    }
+}
+
+/// Part `index` of a run split `count` ways, counting from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Shard {
+    pub index: u32,
+    pub count: u32,
+}
+
+/// The implementation that played one role.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct TargetUsed {
+    pub role: Role,
+    /// The command or the URL.
+    pub target: String,
+    /// The name that an adapter gave.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// Set when a client does not speak version 1, and so cannot conform to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dialect: Option<String>,
+}
+
+/// The binding that supplied what the protocols leave open.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct BindingUsed {
+    /// `default`, or the file's path as it was given.
+    pub name: String,
+    /// A SHA-256 of the binding's content, in hex.
+    pub sha256: String,
+}
+
+/// One wiring mistake, told once in place of every case that it kept from running.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Obstacle {
+    pub role: Role,
+    pub message: String,
+    pub expected: Option<String>,
+    pub received: Option<String>,
+    /// What to try next.
+    pub advice: Option<String>,
+    /// The last lines that the target wrote to its standard error.
+    pub stderr: Vec<String>,
+}
+
+/// The outcome of one case.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CaseResult {
+    pub id: String,
+    pub verdict: Verdict,
+    /// What the verdict is about. A monitor's finding, or a crash, names another requirement than `family`.
+    pub requirement: String,
+    /// The requirement that the case was written for.
+    pub family: String,
+    pub message: String,
+    /// What the case does, and which mistake it catches.
+    pub about: String,
+    /// The command that runs this case again.
+    pub rerun: String,
+    /// True for generated and racing cases, whose verdict on a faulty target may vary from run to run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unstable: bool,
+    /// True when an obstacle kept the case from running.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub blocked: bool,
+    /// For an attack, whether the target ever asked for the tampered data.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delivered: Option<bool>,
+    pub milliseconds: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expected: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub received: Option<String>,
+    /// The mistake that reproduces the target's bytes, or what to try next.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diagnosis: Option<String>,
+    /// The target's last lines of standard error, after a crash or a hang.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stderr: Vec<String>,
+    /// Left out for a case that passed or was skipped.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub transcript: Vec<Step>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<Evidence>,
+}

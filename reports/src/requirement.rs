@@ -1,0 +1,68 @@
+//! What is asked of an implementation.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Role, Verdict};
+
+/// How much it matters when a requirement does not hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    /// The protocol states it, or cannot work without it.
+    Rule,
+    /// The protocol is silent, and an implementation can add it and stay interoperable.
+    Hardening,
+    /// Every faithful implementation falls to it.
+    Weakness,
+}
+
+impl Level {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Rule => "rule",
+            Self::Hardening => "hardening",
+            Self::Weakness => "weakness",
+        }
+    }
+
+    /// The verdict of a case that shows a requirement of this level not to hold.
+    pub fn verdict_when_broken(self) -> Verdict {
+        match self {
+            Self::Rule => Verdict::Fail,
+            Self::Hardening => Verdict::Warn,
+            Self::Weakness => Verdict::Weakness,
+        }
+    }
+}
+
+/// One requirement, with the prose that reports and documentation show for it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Requirement {
+    /// A stable id, such as `NS-10`.
+    pub id: String,
+    pub role: Role,
+    pub level: Level,
+    /// A few words that fit on one line of a table.
+    pub title: String,
+    /// What must hold or, for a weakness, what the attack achieves.
+    pub text: String,
+    /// JSON pointers into the protocol's document. For a weakness, the claim that it refutes or concedes.
+    #[serde(default)]
+    pub sources: Vec<String>,
+    /// Whether the document itself admits this weakness.
+    #[serde(default)]
+    pub conceded: bool,
+    /// What an attacker needs, or what has to happen, for a breach to do harm.
+    pub needs: String,
+    /// The harm that a breach does.
+    pub impact: String,
+    /// What to change.
+    pub fix: String,
+    /// What a breach does not show.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub caveat: Option<String>,
+    /// How the suite reads each point that the document leaves open.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub readings: Vec<String>,
+}
