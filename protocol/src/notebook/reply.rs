@@ -16,6 +16,18 @@ pub enum Route {
     Append,
 }
 
+impl Route {
+    /// The call's name in the protocol, under `/api`, and in a binding.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Create => "create",
+            Self::Metadata => "metadata",
+            Self::Read => "read",
+            Self::Append => "append",
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reply {
     /// `repeat` is set when an identical create had made the notebook already.
@@ -82,4 +94,35 @@ pub enum Refusal {
     QuotaExceeded,
     /// A refusal that the binding has no name for.
     Other,
+}
+
+impl Refusal {
+    /// The refusals that a binding spells.
+    pub const NAMED: [Self; 9] = [
+        Self::InvalidRequest,
+        Self::Unauthorized,
+        Self::Forbidden,
+        Self::NotFound,
+        Self::NotebookExists,
+        Self::HeadConflict,
+        Self::IdConflict,
+        Self::TooLarge,
+        Self::QuotaExceeded,
+    ];
+
+    /// The refusal's key in a binding, which is also its default error code.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::InvalidRequest => "invalid_request",
+            Self::Unauthorized => "unauthorized",
+            Self::Forbidden => "forbidden",
+            Self::NotFound => "not_found",
+            Self::NotebookExists => "notebook_exists",
+            Self::HeadConflict => "head_conflict",
+            Self::IdConflict => "id_conflict",
+            Self::TooLarge => "too_large",
+            Self::QuotaExceeded => "quota_exceeded",
+            Self::Other => "refused",
+        }
+    }
 }
