@@ -1,0 +1,154 @@
+//! One client: a folder of state, and the process that serves it at present.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::json;
+use tokio::sync::Mutex;
+
+use super::{Adapters, Answer, SecretFile, Session};
+use crate::folder::Folder;
+use crate::{Checked, Context};
+
+/// It shares its process only with its siblings, so other clients can be in an op at the same time.
+pub struct Client {
+    seat: Rc<Seat>,
+    folder: Folder,
+    cx: Context,
+    name: String,
+}
+
+/// The process of a client and its siblings, which goes back to the pool when they are done.
+struct Seat {
+    session: RefCell<Option<Session>>,
+    turn: Mutex<()>,
+    needs_new_process: Cell<bool>,
+    adapters: Adapters,
+}
+
+/// A copy of a client's folder.
+pub struct Snapshot(Folder);
+
+impl Client {
+    pub(super) fn new(
+        adapters: &Adapters,
+        cx: &Context,
+        name: &str,
+        needs_new_process: bool,
+    ) -> Checked<Self> {
+        let seat = Seat {
+            session: RefCell::default(),
+            turn: Mutex::new(()),
+            needs_new_process: needs_new_process.into(),
+            adapters: adapters.clone(),
+        };
+        Ok(Self { seat: Rc::new(seat), folder: Folder::new()?, cx: cx.clone(), name: name.to_owned() })
+    }
+
+    /// Another client with an empty folder, in the same process. Siblings take turns, and restart together.
+    pub fn sibling(&self, name: &str) -> Checked<Self> {
+        Ok(Self {
+            seat: Rc::clone(&self.seat),
+            folder: Folder::new()?,
+            cx: self.cx.clone(),
+            name: name.to_owned(),
+        })
+    }
+
+    /// The client's name in transcripts.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Sends an object with an `op`, adding `dir`. Its `timeout_ms`, if any, is added to the deadline.
+    ///
+    /// A crash or a hang is an error, and never a refusal. That, or dropping the future, kills the process; the next
+    /// call then starts another on the same folder.
+    pub async fn call(&self, request: &impl Serialize) -> Checked<Answer> {
+        let _turn = self.seat.turn.lock().await;
+        let mut session = self.take_session().await?;
+        let mut request = json!(request);
+        self.cx.say("suite", &self.name, request["op"].as_str().unwrap_or_default(), &request.to_string());
+        request["dir"] = self.folder.path().to_string_lossy().into();
+        let patience = Duration::from_millis(request["timeout_ms"].as_u64().unwrap_or(0));
+
+        let answer = session.ask(&request, self.cx.options().deadlines.op + patience, "--op-deadline").await;
+        match &answer {
+            Ok(Answer::Ok(reply)) => self.cx.say(&self.name, "suite", "ok", &reply.to_string()),
+            Ok(Answer::Refused(error)) => self.cx.say(&self.name, "suite", "refused", error),
+            Err(stop) => self.cx.act(&self.name, &stop.message),
+        };
+        if answer.is_ok() {
+            self.seat.session.replace(Some(session));
+        }
+        answer
+    }
+
+    /// Like [`Self::call`], but sends SIGKILL if `moment` comes before the reply, and then gives `None`.
+    pub async fn call_until(&self, request: &impl Serialize, moment: impl Future) -> Checked<Option<Answer>> {
+        tokio::select! {
+            biased;
+            answer = self.call(request) => answer.map(Some),
+            _ = moment => {
+                self.cx.act(&self.name, "is killed with SIGKILL in the middle of the op");
+                Ok(None)
+            }
+        }
+    }
+
+    /// Has a process ready, so that the next op starts at once.
+    pub async fn warm_up(&self) -> Checked {
+        let _turn = self.seat.turn.lock().await;
+        let session = self.take_session().await?;
+        self.seat.session.replace(Some(session));
+        Ok(())
+    }
+
+    /// Sends SIGKILL. The next op goes to a new process, on the same folder.
+    pub async fn restart(&self) {
+        if let Some(session) = self.seat.session.take() {
+            self.cx.act(&self.name, "is killed with SIGKILL, and restarted");
+            session.process.kill().await;
+        }
+    }
+
+    /// Copies the folder. That is allowed only between processes, so this restarts the client.
+    pub async fn snapshot(&self) -> Checked<Snapshot> {
+        self.restart().await;
+        let copy = Folder::new()?;
+        copy.copy_from(&self.folder)?;
+        self.cx.act(&self.name, "its folder is backed up");
+        Ok(Snapshot(copy))
+    }
+
+    /// Restarts the client on a copy of `snapshot`, which may be another client's.
+    pub async fn restore(&self, snapshot: &Snapshot) -> Checked {
+        self.restart().await;
+        self.cx.act(&self.name, "its folder is replaced by the backup");
+        Ok(self.folder.copy_from(&snapshot.0)?)
+    }
+
+    /// The files in the folder that hold any of these spellings of a secret.
+    pub fn files_holding(&self, spellings: &[impl AsRef<[u8]>]) -> Checked<Vec<SecretFile>> {
+        Ok(self.folder.files_holding(spellings)?)
+    }
+
+    async fn take_session(&self) -> Checked<Session> {
+        let borrowed = || {
+            let is_first = !self.seat.needs_new_process.replace(true);
+            is_first.then(|| self.seat.adapters.0.idle.borrow_mut().pop()).flatten()
+        };
+        match self.seat.session.take().or_else(borrowed) {
+            Some(session) => Ok(session),
+            None => Ok(Session::start(&self.cx, &self.seat.adapters.0.command).await?.0),
+        }
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        self.adapters.0.idle.borrow_mut().extend(self.session.take());
+    }
+}

@@ -1,0 +1,127 @@
+//! Clients under test, reached through adapters that speak one JSON object per line.
+
+mod client;
+mod session;
+
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
+
+use rustix::fs::Mode;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+pub use client::{Client, Snapshot};
+use session::Session;
+
+pub use crate::folder::SecretFile;
+use crate::{Checked, CommandLine, Context, Stop};
+
+/// How an adapter introduces itself.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Hello {
+    protocol: u64,
+    pub name: String,
+    pub ops: Vec<String>,
+    #[serde(default)]
+    pub dialect: Option<String>,
+}
+
+impl Hello {
+    pub fn supports(&self, op: &str) -> bool {
+        self.ops.iter().any(|supported| supported == op)
+    }
+}
+
+/// A client's reply to one op.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Answer<T = Value> {
+    Ok(T),
+    /// The client refused or failed, with this text.
+    Refused(String),
+}
+
+impl<T> Answer<T> {
+    pub fn is_ok(&self) -> bool {
+        matches!(self, Self::Ok(_))
+    }
+
+    /// The reply to a step that only sets a case up, where a refusal leaves nothing to judge.
+    pub fn given(self, step: &str) -> Checked<T> {
+        match self {
+            Self::Ok(reply) => Ok(reply),
+            Self::Refused(error) => {
+                Err(Stop::inconclusive(format!("The client refused an honest step: {step}.")).received(error))
+            }
+        }
+    }
+}
+
+impl Answer {
+    /// Reads the fields of a successful reply.
+    pub fn typed<T: DeserializeOwned>(self) -> Checked<Answer<T>> {
+        match self {
+            Self::Refused(error) => Ok(Answer::Refused(error)),
+            Self::Ok(reply) => T::deserialize(&reply).map(Answer::Ok).map_err(|error| {
+                Stop::inconclusive(format!("The adapter's reply has the wrong shape: {error}."))
+                    .received(reply)
+                    .diagnosis("docs/adapters.md gives the reply to each op.")
+            }),
+        }
+    }
+}
+
+/// The processes of one adapter command. Cheap to clone.
+#[derive(Clone)]
+pub struct Adapters(Rc<Shared>);
+
+struct Shared {
+    command: CommandLine,
+    idle: RefCell<Vec<Session>>,
+    hello: OnceCell<Hello>,
+}
+
+impl Adapters {
+    pub fn new(command: CommandLine) -> Self {
+        // Children inherit it. Under a stricter mask, a careless client's key file would look private.
+        rustix::process::umask(Mode::from_raw_mode(0o022));
+        Self(Rc::new(Shared { command, idle: RefCell::default(), hello: OnceCell::new() }))
+    }
+
+    /// Starts the first process, and checks that it has every op in `required`.
+    pub async fn greet(&self, cx: &Context, required: &[&str]) -> Checked<&Hello> {
+        let (session, hello) = Session::start(cx, &self.0.command).await?;
+        self.0.idle.borrow_mut().push(session);
+        let hello = self.0.hello.get_or_init(|| hello);
+        cx.reached(format!("The adapter starts, and answers `hello` as {:?}.", hello.name));
+        if let Some(missing) = required.iter().find(|op| !hello.supports(op)) {
+            return Err(Stop::wiring(format!("The adapter's `hello` does not list the op `{missing}`."))
+                .expected(required.join(", "))
+                .received(hello.ops.join(", "))
+                .diagnosis(
+                    "Check that the adapter was given for the right role, or add the op to it and to `ops`.",
+                ));
+        }
+        cx.reached("It lists every op that the role needs.");
+        Ok(hello)
+    }
+
+    /// What [`Self::greet`] heard.
+    pub fn hello(&self) -> Option<&Hello> {
+        self.0.hello.get()
+    }
+
+    pub fn supports(&self, op: &str) -> bool {
+        self.hello().is_some_and(|hello| hello.supports(op))
+    }
+
+    /// A client with an empty folder, in a process that may have served other folders before.
+    pub fn client(&self, cx: &Context, name: &str) -> Checked<Client> {
+        Client::new(self, cx, name, false)
+    }
+
+    /// A client with an empty folder, in a process that has done nothing yet.
+    pub fn client_in_new_process(&self, cx: &Context, name: &str) -> Checked<Client> {
+        Client::new(self, cx, name, true)
+    }
+}

@@ -1,0 +1,59 @@
+//! HTTP, out to a server and in from a client.
+
+mod caller;
+mod host;
+mod transport;
+
+pub use caller::Caller;
+pub use host::{Action, Host, serve};
+pub use transport::{Fault, Transport};
+
+use crate::Context;
+
+/// A request with its whole body. Its URI is a path and a query.
+pub type Request = http::Request<bytes::Bytes>;
+
+/// A response with its whole body.
+pub type Response = http::Response<bytes::Bytes>;
+
+/// Headers that say nothing about either protocol.
+const ROUTINE_HEADERS: [&str; 9] = [
+    "accept",
+    "accept-encoding",
+    "accept-language",
+    "connection",
+    "content-length",
+    "content-type",
+    "host",
+    "sec-fetch-mode",
+    "user-agent",
+];
+
+/// The status and the body, for a message.
+pub fn describe(response: &Response) -> String {
+    format!("{} {}", response.status().as_u16(), String::from_utf8_lossy(response.body()).trim())
+}
+
+impl Context {
+    /// Records a request, and returns its position.
+    pub fn request(&self, from: &str, to: &str, request: &Request) -> usize {
+        let mut detail = String::new();
+        for (name, value) in
+            request.headers().iter().filter(|(name, _)| !ROUTINE_HEADERS.contains(&name.as_str()))
+        {
+            detail += &format!("{name}: {}\n", String::from_utf8_lossy(value.as_bytes()));
+        }
+        detail += &String::from_utf8_lossy(request.body());
+        self.say(from, to, &format!("{} {}", request.method(), request.uri()), detail.trim_end())
+    }
+
+    /// Records a response, and returns its position.
+    pub fn response(&self, from: &str, to: &str, response: &Response) -> usize {
+        self.say(
+            from,
+            to,
+            &response.status().to_string(),
+            String::from_utf8_lossy(response.body()).trim_end(),
+        )
+    }
+}

@@ -1,0 +1,109 @@
+//! One HTTP exchange, with no proxy, redirect or retry, within a deadline and a cap.
+
+use std::error::Error;
+use std::net::IpAddr;
+use std::time::Duration;
+
+use bytes::BytesMut;
+use reqwest::{Body, Certificate};
+
+use super::Response;
+use crate::{Checked, Stop};
+
+/// The most bytes of one reply's body. A full page of the largest notes is about 1.1 MiB.
+const REPLY_BYTES: usize = 8 << 20;
+
+/// Why a request got no whole reply.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Fault {
+    /// No connection was made, so the request was not delivered.
+    #[error("no connection could be made ({0})")]
+    Unreachable(String),
+    /// The request may or may not have taken effect.
+    #[error("the connection ended without a whole reply ({0})")]
+    Closed(String),
+    #[error("no whole reply came within {0:?}")]
+    Hang(Duration),
+    #[error("the reply went on past {} MiB", REPLY_BYTES >> 20)]
+    TooLarge,
+}
+
+/// How connections are made.
+#[derive(Clone, Default)]
+pub(super) struct Route {
+    pub https: bool,
+    pub ca_cert: Option<Vec<u8>>,
+    pub local_address: Option<IpAddr>,
+    pub reuse_connections: bool,
+}
+
+#[derive(Clone)]
+pub struct Transport {
+    client: reqwest::Client,
+    deadline: Duration,
+}
+
+impl Transport {
+    /// A transport for URLs that start as `base` does, with a new connection for each request.
+    pub fn new(base: &str, deadline: Duration) -> Checked<Self> {
+        Self::over(&Route { https: base.starts_with("https:"), ..Route::default() }, deadline)
+    }
+
+    pub(super) fn over(route: &Route, deadline: Duration) -> Checked<Self> {
+        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds in a fraction of the time")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let unusable =
+            |error: reqwest::Error| Stop::wiring(format!("TLS could not be set up: {}.", root_cause(&error)));
+        let mut builder = reqwest::Client::builder()
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
+            .retry(reqwest::retry::never())
+            .http1_title_case_headers()
+            .user_agent(concat!("sealcheck/", env!("CARGO_PKG_VERSION")))
+            .local_address(route.local_address)
+            .pool_max_idle_per_host(if route.reuse_connections { 32 } else { 0 });
+        // Loading the system's authorities is slow, so plain HTTP gets none.
+        if !route.https {
+            builder = builder.tls_certs_only([]);
+        } else if let Some(pem) = &route.ca_cert {
+            builder = builder.tls_certs_only(Certificate::from_pem_bundle(pem).map_err(unusable)?);
+        }
+        Ok(Self { client: builder.build().map_err(unusable)?, deadline })
+    }
+
+    /// Sends `request` to `base` followed by the request's path and query.
+    pub async fn fetch(
+        &self,
+        base: &str,
+        request: http::Request<impl Into<Body>>,
+    ) -> Result<Response, Fault> {
+        let (head, body) = request.into_parts();
+        let mut outgoing = self.client.request(head.method.clone(), format!("{base}{}", head.uri));
+        if head.method != http::Method::GET {
+            outgoing = outgoing.body(body);
+        }
+        let exchange = async {
+            let mut incoming = outgoing.headers(head.headers).send().await?;
+            let mut body = BytesMut::new();
+            while let Some(chunk) = incoming.chunk().await? {
+                if body.len() + chunk.len() > REPLY_BYTES {
+                    return Err(Fault::TooLarge);
+                }
+                body.extend_from_slice(&chunk);
+            }
+            Ok(http::Response::from(incoming).map(|_| body.freeze()))
+        };
+        tokio::time::timeout(self.deadline, exchange).await.unwrap_or(Err(Fault::Hang(self.deadline)))
+    }
+}
+
+impl From<reqwest::Error> for Fault {
+    fn from(error: reqwest::Error) -> Self {
+        let cause = root_cause(&error);
+        if error.is_connect() || error.is_builder() { Self::Unreachable(cause) } else { Self::Closed(cause) }
+    }
+}
+
+fn root_cause(error: &(dyn Error + 'static)) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}

@@ -1,0 +1,35 @@
+//! The settings that every case of a run shares.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub seed: u64,
+    pub deadlines: Deadlines,
+    /// How long each generated case searches, beyond its small fixed budget.
+    pub fuzz: Option<Duration>,
+    pub quick: bool,
+    /// Lifts the budget for a running server that the user can throw away.
+    pub disposable: bool,
+    /// In PEM, the authorities to trust in place of the system's.
+    pub ca_cert: Option<Vec<u8>>,
+    /// Where to keep what was made on running servers, in place of the user's state folder.
+    pub state_dir: Option<PathBuf>,
+}
+
+/// Neither protocol sets a time limit, so these are generous.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Deadlines {
+    /// For a server to accept a connection, or an adapter to answer `hello`.
+    pub start: Duration,
+    pub request: Duration,
+    /// For an adapter op, beyond the time that the op itself allows.
+    pub op: Duration,
+}
+
+impl Default for Deadlines {
+    fn default() -> Self {
+        Self { start: Duration::from_secs(30), request: Duration::from_secs(10), op: Duration::from_secs(15) }
+    }
+}
