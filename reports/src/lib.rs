@@ -1,13 +1,21 @@
 //! What a run found, and every way of showing it.
 
+mod baseline;
 mod evidence;
+mod input;
+mod mask;
+mod overview;
 mod report;
 mod requirement;
 mod role;
+pub mod terminal;
+pub mod text;
 mod transcript;
 mod verdict;
 
+pub use baseline::{AppliedBaseline, Baseline, Known};
 pub use evidence::{Chain, Encryption, Evidence, Link};
+pub use input::InputError;
 pub use report::{BindingUsed, CaseResult, Obstacle, REPORT_FORMAT, Report, Selection, Shard, TargetUsed};
 pub use requirement::{Level, Requirement};
 pub use role::Role;

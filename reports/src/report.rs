@@ -1,12 +1,17 @@
 //! The content of `report.json`, from which every other output is made.
 
+use std::path::Path;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Evidence, Requirement, Role, RunResult, Step, Verdict};
+use crate::input::{Input, InputError};
+use crate::{AppliedBaseline, Evidence, Requirement, Role, RunResult, Step, Verdict};
 
 /// The version of the report's format.
 pub const REPORT_FORMAT: u32 = 1;
+
+const LIMIT_MIB: u64 = 128;
 
 /// Everything that one run found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -24,6 +29,8 @@ pub struct Report {
     pub selection: Selection,
     pub targets: Vec<TargetUsed>,
     pub binding: BindingUsed,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<AppliedBaseline>,
     /// How long the run took.
     pub milliseconds: u64,
     /// What kept a whole role from being judged.
@@ -34,6 +41,18 @@ pub struct Report {
 }
 
 impl Report {
+    pub fn load(path: &Path) -> Result<Self, InputError> {
+        Input::read(path, "report", LIMIT_MIB)?.json(REPORT_FORMAT)
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a report has only text keys") + "\n"
+    }
+
+    pub fn case(&self, id: &str) -> Option<&CaseResult> {
+        self.cases.iter().find(|case| case.id == id)
+    }
+
     pub fn requirement(&self, id: &str) -> Option<&Requirement> {
         self.requirements.iter().find(|requirement| requirement.id == id)
     }
@@ -42,13 +61,20 @@ impl Report {
         self.cases.iter().filter(|case| case.verdict == verdict).count()
     }
 
-    /// Sets `result` from the cases.
+    /// Whether `verdict` fails this run, unless a baseline excuses it.
+    pub fn is_failure(&self, verdict: Verdict) -> bool {
+        verdict == Verdict::Fail || (self.strict && verdict == Verdict::Warn)
+    }
+
+    /// Sets `result` from the cases and the baseline.
     pub fn conclude(&mut self) {
-        let has = |verdict| self.count(verdict) > 0;
+        let failed =
+            self.cases.iter().any(|case| self.is_failure(case.verdict) && self.excuse(case).is_none());
+        let undecided = self.count(Verdict::Inconclusive) > 0 || !self.obstacles.is_empty();
         let judged = self.cases.iter().any(|case| case.verdict.is_judged());
-        self.result = if has(Verdict::Fail) || (self.strict && has(Verdict::Warn)) {
+        self.result = if failed || !self.stale().is_empty() {
             RunResult::Fail
-        } else if has(Verdict::Inconclusive) || !judged || !self.complete {
+        } else if undecided || !judged || !self.complete {
             RunResult::Inconclusive
         } else {
             RunResult::Pass

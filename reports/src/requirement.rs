@@ -66,3 +66,19 @@ pub struct Requirement {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub readings: Vec<String>,
 }
+
+impl Requirement {
+    /// The document, and the JSON pointers into it.
+    pub fn citation(&self) -> String {
+        let document = self.role.document();
+        match (self.level, self.sources.join(", ")) {
+            (_, pointers) if pointers.is_empty() => format!("{document} is silent on this"),
+            (Level::Rule, pointers) => format!("{document}: {pointers}"),
+            (Level::Hardening, pointers) => format!("{document} does not require this; see {pointers}"),
+            (Level::Weakness, pointers) if self.conceded => format!("{document} concedes this at {pointers}"),
+            (Level::Weakness, pointers) => {
+                format!("{document} does not concede this; at stake is {pointers}")
+            }
+        }
+    }
+}

@@ -26,3 +26,89 @@ pub enum Mark {
     /// The step that the verdict rests on.
     Wrong,
 }
+
+impl Mark {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Attack => "attack",
+            Self::Wrong => "wrong",
+        }
+    }
+}
+
+/// One line of a shortened transcript.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Excerpted<'a> {
+    /// A step and its number, counting from 1. A key step is marked, or is the request that a wrong step answers.
+    Step { number: usize, step: &'a Step, key: bool },
+    /// This many steps are left out.
+    Gap(usize),
+}
+
+/// The `limit` steps that explain the most: the marked ones, and those that lead up to them.
+pub(crate) fn excerpt(steps: &[Step], limit: usize) -> Vec<Excerpted<'_>> {
+    // Steps back from the next mark. The end of the transcript stands in where no step is marked wrong.
+    let mut distances = vec![usize::MAX; steps.len()];
+    let has_wrong = steps.iter().any(|step| step.mark == Some(Mark::Wrong));
+    let mut distance = if has_wrong { steps.len() } else { 0 };
+    for (index, step) in steps.iter().enumerate().rev() {
+        distance = match step.mark {
+            Some(Mark::Wrong) => 0,
+            Some(Mark::Attack) => 1,
+            None => distance + 1,
+        };
+        distances[index] = distance;
+    }
+    let mut chosen: Vec<_> = (0..steps.len()).rev().collect();
+    chosen.sort_by_key(|&index| distances[index]);
+    chosen.truncate(limit);
+    chosen.sort_unstable();
+
+    let mut lines = Vec::new();
+    let mut next = 0;
+    for index in chosen {
+        lines.extend((index > next).then_some(Excerpted::Gap(index - next)));
+        lines.push(Excerpted::Step { number: index + 1, step: &steps[index], key: distances[index] <= 1 });
+        next = index + 1;
+    }
+    lines.extend((steps.len() > next).then_some(Excerpted::Gap(steps.len() - next)));
+    lines
+}
+
+impl Step {
+    /// Who does it, and to whom.
+    pub(crate) fn actors(&self) -> String {
+        if self.from == self.to { self.from.clone() } else { format!("{} -> {}", self.from, self.to) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn outline(marks: &[(usize, Mark)], limit: usize) -> String {
+        let step = |number| Step {
+            from: "client".into(),
+            to: "host".into(),
+            summary: String::new(),
+            detail: None,
+            mark: marks.iter().find(|(marked, _)| *marked == number).map(|(_, mark)| *mark),
+        };
+        let steps: Vec<_> = (1..=20).map(step).collect();
+        let words = excerpt(&steps, limit).into_iter().map(|line| match line {
+            Excerpted::Step { number, .. } => number.to_string(),
+            Excerpted::Gap(steps) => format!("({steps})"),
+        });
+        words.collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn an_excerpt_keeps_the_marks_and_what_leads_to_them() {
+        assert_eq!(outline(&[(4, Mark::Attack), (15, Mark::Wrong)], 5), "(2) 3 4 (8) 13 14 15 (5)");
+    }
+
+    #[test]
+    fn an_excerpt_without_marks_is_the_end() {
+        assert_eq!(outline(&[], 3), "(17) 18 19 20");
+    }
+}

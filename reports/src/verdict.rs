@@ -38,6 +38,11 @@ impl Verdict {
         }
     }
 
+    /// Whether the case showed its requirement not to hold.
+    pub fn is_breach(self) -> bool {
+        matches!(self, Self::Weakness | Self::Warn | Self::Fail)
+    }
+
     /// Whether the case reached a conclusion about its target.
     pub fn is_judged(self) -> bool {
         !matches!(self, Self::Skip | Self::Inconclusive)
@@ -60,6 +65,15 @@ pub enum RunResult {
 }
 
 impl RunResult {
+    /// The verdict of the same name.
+    pub fn verdict(self) -> Verdict {
+        match self {
+            Self::Pass => Verdict::Pass,
+            Self::Fail => Verdict::Fail,
+            Self::Inconclusive => Verdict::Inconclusive,
+        }
+    }
+
     pub fn exit_status(self) -> u8 {
         match self {
             Self::Pass => 0,

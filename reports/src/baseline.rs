@@ -1,0 +1,130 @@
+//! Known failures, which a run excuses for as long as they keep failing.
+
+use std::path::Path;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::input::{Input, InputError};
+use crate::{CaseResult, Report, Role, Verdict};
+
+const BASELINE_FORMAT: u32 = 1;
+const LIMIT_MIB: u64 = 4;
+const HEADER: &str = "\
+# Known failures, for `sealcheck run --baseline FILE`. Say why in each `reason`.
+# A failure that is not listed fails the run, and so does a listed case that passes.
+";
+
+/// The content of a baseline file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Baseline {
+    format: u32,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub known: Vec<Known>,
+}
+
+/// One case that is known to break one requirement.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Known {
+    pub case: String,
+    pub requirement: String,
+    #[serde(default)]
+    pub reason: String,
+}
+
+/// What a baseline made of one run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct AppliedBaseline {
+    /// The file's path as it was given.
+    pub name: String,
+    /// Every entry of the file.
+    pub known: Vec<Known>,
+    /// The failures of this run that do not count against it.
+    pub excused: Vec<Known>,
+    /// The entries whose case passes, or does not exist. Any one fails the run.
+    pub stale: Vec<Known>,
+}
+
+impl Default for Baseline {
+    fn default() -> Self {
+        Self { format: BASELINE_FORMAT, known: Vec::new() }
+    }
+}
+
+impl Baseline {
+    pub fn load(path: &Path) -> Result<Self, InputError> {
+        Input::read(path, "baseline", LIMIT_MIB)?.toml(BASELINE_FORMAT)
+    }
+
+    /// The failures of `report`, with the reasons given in `self`. Entries that the run did not judge are kept.
+    pub fn updated(&self, report: &Report) -> Self {
+        let unjudged = |entry: &&Known| match report.case(&entry.case) {
+            Some(case) => !case.verdict.is_judged(),
+            None => !report.would_have_run(&entry.case),
+        };
+        let failures = report.cases.iter().filter(|case| report.is_failure(case.verdict)).map(|case| {
+            let earlier = self.known.iter().find(|entry| entry.names(case));
+            Known::of(case, earlier.map_or("", |entry| &entry.reason))
+        });
+        let mut known: Vec<_> = self.known.iter().filter(unjudged).cloned().chain(failures).collect();
+        known.sort_by(|a, b| (&a.requirement, &a.case).cmp(&(&b.requirement, &b.case)));
+        Self { format: BASELINE_FORMAT, known }
+    }
+
+    pub fn to_toml(&self) -> String {
+        format!("{HEADER}{}", toml::to_string(self).expect("a baseline holds only text and a number"))
+    }
+}
+
+impl Known {
+    fn of(case: &CaseResult, reason: &str) -> Self {
+        Self { case: case.id.clone(), requirement: case.requirement.clone(), reason: reason.to_owned() }
+    }
+
+    fn names(&self, case: &CaseResult) -> bool {
+        self.case == case.id && self.requirement == case.requirement
+    }
+}
+
+impl Report {
+    /// Excuses the failures in `known`, finds its stale entries, and concludes again.
+    pub fn apply_baseline(&mut self, name: String, known: Vec<Known>) {
+        let excuse = |case: &CaseResult| {
+            let same_requirement = |entry: &&Known| case.unstable && entry.requirement == case.requirement;
+            let entry = known.iter().find(|entry| entry.names(case));
+            Some(Known::of(case, &entry.or_else(|| known.iter().find(same_requirement))?.reason))
+        };
+        let is_stale = |entry: &&Known| match self.case(&entry.case) {
+            Some(case) => case.verdict == Verdict::Pass && !case.unstable,
+            None => self.would_have_run(&entry.case),
+        };
+        let accusations =
+            self.cases.iter().filter(|case| matches!(case.verdict, Verdict::Fail | Verdict::Warn));
+        let excused = accusations.filter_map(excuse).collect();
+        let stale = known.iter().filter(is_stale).cloned().collect();
+        self.baseline = Some(AppliedBaseline { name, known, excused, stale });
+        self.conclude();
+    }
+
+    /// The baseline's entry for `case`, if it is excused.
+    pub fn excuse(&self, case: &CaseResult) -> Option<&Known> {
+        self.baseline.as_ref()?.excused.iter().find(|entry| entry.names(case))
+    }
+
+    pub fn stale(&self) -> &[Known] {
+        self.baseline.as_ref().map_or(&[], |baseline| &baseline.stale)
+    }
+
+    /// Why `entry` of [`Self::stale`] is stale.
+    pub(crate) fn staleness(&self, entry: &Known) -> &'static str {
+        if self.case(&entry.case).is_some() { "passes now" } else { "is not a case of this suite" }
+    }
+
+    /// Whether a case of this id would be in the report, if the suite had one.
+    fn would_have_run(&self, id: &str) -> bool {
+        let has_target = |role| self.targets.iter().any(|target| target.role == role);
+        self.complete && !self.selection.is_partial() && Role::of_case(id).is_none_or(has_target)
+    }
+}

@@ -1,0 +1,92 @@
+//! Lays out styled, wrapped text. Everything written here is made inert first.
+
+use std::fmt::Write;
+
+use anstyle::{AnsiColor, Style};
+use textwrap::{Options, WordSplitter};
+
+use crate::Verdict;
+use crate::text::{counted, log_line, shorten};
+
+const WIDTH: usize = 100;
+const LABEL_WIDTH: usize = 12;
+const VALUE_CHARACTERS: usize = 1200;
+const VALUE_LINES: usize = 20;
+
+pub const PLAIN: Style = Style::new();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+
+pub fn colour(verdict: Verdict) -> Style {
+    match verdict {
+        Verdict::Pass => AnsiColor::Green.on_default(),
+        Verdict::Skip => DIM,
+        Verdict::Weakness => AnsiColor::Cyan.on_default(),
+        Verdict::Warn => AnsiColor::Yellow.on_default().bold(),
+        Verdict::Inconclusive => AnsiColor::Magenta.on_default().bold(),
+        Verdict::Fail => AnsiColor::Red.on_default().bold(),
+    }
+}
+
+#[derive(Default)]
+pub struct Page(String);
+
+impl Page {
+    pub fn finish(self) -> String {
+        self.0
+    }
+
+    pub fn blank(&mut self) {
+        self.0.push('\n');
+    }
+
+    /// One line, which is never wrapped.
+    pub fn line(&mut self, spans: &[(Style, &str)]) {
+        for (style, text) in spans {
+            let _ = write!(self.0, "{style}{}{style:#}", log_line(text));
+        }
+        self.0.truncate(self.0.trim_end_matches(' ').len());
+        self.blank();
+    }
+
+    pub fn heading(&mut self, text: &str) {
+        self.blank();
+        self.line(&[(BOLD, text)]);
+    }
+
+    pub fn paragraph(&mut self, indent: usize, style: Style, text: &str) {
+        for line in wrap(text, WIDTH - indent) {
+            self.line(&[(PLAIN, &" ".repeat(indent)), (style, &line)]);
+        }
+    }
+
+    /// Wrapped prose beside a label.
+    pub fn prose(&mut self, label: &str, text: &str) {
+        self.labelled(label, wrap(&shorten(text, VALUE_CHARACTERS * 2), WIDTH - LABEL_WIDTH));
+    }
+
+    /// Exact text beside a label: cut when it is very long, but never wrapped.
+    pub fn value(&mut self, label: &str, text: &str) {
+        let mut lines: Vec<_> = shorten(text, VALUE_CHARACTERS).split('\n').map(str::to_owned).collect();
+        if lines.len() > VALUE_LINES {
+            let left_out = lines.split_off(VALUE_LINES).len();
+            lines.push(format!("… and {}", counted(left_out, "more line")));
+        }
+        self.labelled(label, lines);
+    }
+
+    pub fn labelled(&mut self, mut label: &str, lines: impl IntoIterator<Item = impl AsRef<str>>) {
+        for line in lines {
+            self.beside(std::mem::take(&mut label), PLAIN, line.as_ref());
+        }
+    }
+
+    pub fn beside(&mut self, label: &str, style: Style, text: &str) {
+        self.line(&[(DIM, &format!("  {label:<width$}", width = LABEL_WIDTH - 2)), (style, text)]);
+    }
+}
+
+fn wrap(text: &str, width: usize) -> Vec<String> {
+    let options = Options::new(width).break_words(false).word_splitter(WordSplitter::NoHyphenation);
+    textwrap::wrap(text.trim_end(), options).into_iter().map(Into::into).collect()
+}
