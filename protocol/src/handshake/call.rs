@@ -54,6 +54,7 @@ pub enum Action {
         agent: String,
     },
     CreateRoom {
+        name: String,
         members: Vec<String>,
     },
     Invite {

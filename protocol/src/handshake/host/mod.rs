@@ -42,6 +42,8 @@ pub struct Habits {
     pub invitees_join: bool,
     /// Anyone who knows a room's id may join it.
     pub open_rooms: bool,
+    /// Every id names a room, of which every agent is a member.
+    pub implicit_rooms: bool,
     pub inbox_emptied_by_reading: bool,
     /// Publishing the current key again adds to the history.
     pub records_republished_keys: bool,
@@ -76,7 +78,7 @@ impl Host {
         self.removed.insert(rule);
     }
 
-    /// Answers `call` at `now`, in seconds since 1970. A refused call changes nothing.
+    /// Answers `call` at `now`, in seconds since 1970. A refused call changes no key and files no envelope.
     pub fn handle(&mut self, call: &Call, now: u64) -> Reply {
         self.answer(call, now).unwrap_or_else(Reply::Refused)
     }
@@ -98,13 +100,19 @@ impl Host {
 
     fn answer(&mut self, call: &Call, now: u64) -> Result<Reply, Refusal> {
         let caller = self.authenticate(call).map(str::to_owned).ok_or(Refusal::Unauthorized);
+        if let Action::Post { room, .. } | Action::Inbox { room: Some(room), .. } = &call.action
+            && self.habits.implicit_rooms
+            && caller.is_ok()
+        {
+            self.rooms.entry(room.clone()).or_default().members.extend(self.agents.keys().cloned());
+        }
         match &call.action {
             Action::Register { .. } => Ok(Reply::Registered(self.add_agent())),
             Action::Publish { key } => self.publish(&caller?, key, now),
             Action::Key { agent } => caller.and(self.key(agent).map(Reply::Key)),
             Action::History { agent } => caller.and(self.history(agent)),
             Action::Trust { agent } => caller.and(self.trust(agent, now)),
-            Action::CreateRoom { members } => self.create_room(&caller?, members),
+            Action::CreateRoom { members, .. } => self.create_room(&caller?, members),
             Action::Invite { room, agent } => self.invite(&caller?, room, agent),
             Action::Join { room, code } => self.join(&caller?, room.as_deref(), code.as_deref()),
             Action::Post { room, envelopes, from } => self.post(&caller?, room, envelopes, from.as_deref()),
