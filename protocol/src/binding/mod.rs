@@ -11,19 +11,24 @@ pub use error::{BindingError, Mismatch, excerpt};
 pub use file::{FORMAT, MAX_FILE_BYTES, Section};
 pub use template::{Hole, Kind, MAX_DEPTH, Template, TemplateError, Values};
 
+use crate::handshake::binding::{self as handshake, HandshakeBinding};
 use crate::notebook::binding::{self as notebook, NotebookBinding};
 
 /// How one implementation spells both protocols.
 #[derive(Clone, Debug)]
 pub struct Binding {
     pub notebook: NotebookBinding,
+    pub handshake: HandshakeBinding,
 }
 
 impl Binding {
     /// Lays the binding file `text` over the defaults. Errors call the file `name`.
     pub fn parse(name: &str, text: &str) -> Result<Self, BindingError> {
-        file::read(name, text, &[notebook::DEFAULT], |root| {
-            Ok(Self { notebook: NotebookBinding::from_section(&root.table("notebook")?)? })
+        file::read(name, text, &[notebook::DEFAULT, handshake::DEFAULT], |root| {
+            Ok(Self {
+                notebook: NotebookBinding::from_section(&root.table("notebook")?)?,
+                handshake: HandshakeBinding::from_section(&root.table("handshake")?)?,
+            })
         })
     }
 }

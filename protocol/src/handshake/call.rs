@@ -170,10 +170,17 @@ pub enum Reply {
     Key(PublishedKey),
     History(History),
     Trust(Trust),
-    RoomCreated { room_id: String, code: Option<String> },
-    Invited { code: Option<String> },
+    RoomCreated {
+        room_id: String,
+        code: Option<String>,
+    },
+    Invited {
+        code: Option<String>,
+    },
     Joined,
-    Stored { count: Option<u64> },
+    Stored {
+        count: Option<u64>,
+    },
     Inbox(Inbox),
     Refused(Refusal),
 }
@@ -237,7 +244,8 @@ pub enum CheckName {
 }
 
 impl CheckName {
-    pub const ALL: [Self; 4] = [Self::KeyPublished, Self::KeyKept30Days, Self::PassedThePit, Self::CleanMonth];
+    pub const ALL: [Self; 4] =
+        [Self::KeyPublished, Self::KeyKept30Days, Self::PassedThePit, Self::CleanMonth];
 
     /// The check's name in the default binding.
     pub fn name(self) -> &'static str {

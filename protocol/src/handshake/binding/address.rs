@@ -88,7 +88,8 @@ impl Address {
                 Word::Literal(_) => return None,
             }
         }
-        for (given, value) in form_urlencoded::parse(query.as_bytes()).filter(|(_, value)| !value.is_empty()) {
+        for (given, value) in form_urlencoded::parse(query.as_bytes()).filter(|(_, value)| !value.is_empty())
+        {
             if let Some((_, Word::Hole(hole))) = self.query.iter().find(|(name, _)| *name == given) {
                 values.insert((*hole).into(), value.into());
             }

@@ -75,7 +75,8 @@ impl Header {
         HeaderValue::from_str(value).map_err(|_| form())?;
         let mut pieces = value.trim().split('$');
         let start = pieces.next().unwrap_or_default().into();
-        let hole_in = |piece: &str| valid.iter().find_map(|hole| Some((*hole, piece.strip_prefix(hole)?.into())));
+        let hole_in =
+            |piece: &str| valid.iter().find_map(|hole| Some((*hole, piece.strip_prefix(hole)?.into())));
         let holes = pieces.map(hole_in).collect::<Option<_>>();
         let holes = holes.ok_or_else(|| format!("the holes of this header are ${}", valid.join(", $")))?;
         Ok(Self { name: name.trim().parse().map_err(|_| form())?, start, holes })

@@ -31,16 +31,23 @@ pub(super) fn published(route: Route) -> Option<(&'static str, &'static str)> {
 /// For the path, the query and the body of a request.
 pub(super) fn of_request(route: Route) -> &'static [Hole] {
     match route {
-        Route::Register => const { &[NAME, Hole::text("secret").echo()] },
+        Route::Register => const { &[NAME, Hole::text("secret")] },
         Route::Publish => const { &[Hole::text("key")] },
         Route::Key | Route::History | Route::Trust => &[AGENT],
-        Route::CreateRoom => const { &[Hole::any("members"), NAME, CALLER] },
+        Route::CreateRoom => const { &[Hole::list("members", const { &[AGENT.required()] }), NAME, CALLER] },
         Route::Invite => &[ROOM, AGENT, CALLER],
         Route::Join => &[ROOM, CODE, CALLER],
         Route::Post => const { &[ROOM, Hole::any("envelopes"), Hole::any("from")] },
         Route::Inbox => {
             const {
-                &[ROOM, CALLER, Hole::any("after"), Hole::any("cursor"), Hole::any("offset"), Hole::any("page")]
+                &[
+                    ROOM,
+                    CALLER,
+                    Hole::any("after"),
+                    Hole::any("cursor"),
+                    Hole::any("offset"),
+                    Hole::any("page"),
+                ]
             }
         }
     }
@@ -55,8 +62,13 @@ const CHANGE: &[Hole] = &[
     Hole::boolean("is_current").echo(),
 ];
 
-const HISTORY: &[Hole] =
-    &[AGENT, Hole::list("history", CHANGE).required(), Hole::text("key"), Hole::any("published_at"), COUNT.echo()];
+const HISTORY: &[Hole] = &[
+    AGENT,
+    Hole::list("history", CHANGE).required(),
+    Hole::text("key"),
+    Hole::any("published_at"),
+    COUNT.echo(),
+];
 
 const CHECK: &[Hole] = &[NAME.required(), Hole::any("passed").required(), Hole::any("fact").required()];
 

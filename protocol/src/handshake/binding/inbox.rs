@@ -34,8 +34,12 @@ pub struct InboxReader {
 
 impl HandshakeBinding {
     pub fn inbox_reader(&self, room: impl Into<String>) -> InboxReader {
-        let kinds =
-            [("cursor", Paging::Cursor), ("after", Paging::After), ("offset", Paging::Offset), ("page", Paging::Page)];
+        let kinds = [
+            ("cursor", Paging::Cursor),
+            ("after", Paging::After),
+            ("offset", Paging::Offset),
+            ("page", Paging::Page),
+        ];
         let paging = kinds.into_iter().find(|(hole, _)| self.sends(Route::Inbox, hole));
         InboxReader {
             room: room.into(),
@@ -60,12 +64,14 @@ impl InboxReader {
         if let Position::After(seen) = self.position {
             envelopes.retain(|envelope| envelope.seq > Some(seen));
         }
-        let is_new = !envelopes.is_empty() && (self.form.emptied_by_reading || self.pages.last() != Some(&envelopes));
+        let is_new =
+            !envelopes.is_empty() && (self.form.emptied_by_reading || self.pages.last() != Some(&envelopes));
         if is_new {
             self.pages.push(envelopes);
             if let Some(next) = self.next_position(cursor) {
                 self.position = next;
-                let bytes: usize = self.pages.iter().flatten().map(|envelope| envelope.sealed.len() + 128).sum();
+                let bytes: usize =
+                    self.pages.iter().flatten().map(|envelope| envelope.sealed.len() + 128).sum();
                 if (self.pages.len() as u64) < MAX_PAGES && bytes < MAX_BYTES {
                     return true;
                 }

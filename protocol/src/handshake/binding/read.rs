@@ -28,7 +28,10 @@ impl HandshakeBinding {
                 .and_then(|values| self.reply(route, &values, body)),
         };
         reply.map_err(|problem| Mismatch {
-            message: format!("the reply does not match `handshake.{}` in the binding: {problem}", route.name()),
+            message: format!(
+                "the reply does not match `handshake.{}` in the binding: {problem}",
+                route.name()
+            ),
             expected: template.source().into(),
             received: format!("{} {}", status.as_u16(), excerpt(body)),
         })
@@ -82,12 +85,18 @@ impl HandshakeBinding {
         if current_is_beside {
             changes.push(self.change(values)?);
         }
-        Ok(History { agent_id, changes, ends_with_current: self.history.lists_current_key || current_is_beside })
+        Ok(History {
+            agent_id,
+            changes,
+            ends_with_current: self.history.lists_current_key || current_is_beside,
+        })
     }
 
     fn change(&self, values: &Values) -> Result<KeyChange, String> {
         let time = values.get("published_at").filter(|time| !time.is_null());
-        let read = |time| self.history.times.read(time).ok_or("`$published_at` is not in the form that `times` names");
+        let read = |time| {
+            self.history.times.read(time).ok_or("`$published_at` is not in the form that `times` names")
+        };
         Ok(KeyChange { key: required(values, "key")?, published_at: time.map(read).transpose()? })
     }
 }

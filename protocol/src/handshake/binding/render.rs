@@ -12,9 +12,7 @@ impl HandshakeBinding {
     /// The response that answers `request` with `reply`. Some dialects repeat parts of the request.
     pub fn render(&self, request: &Request, reply: &Reply) -> Response {
         let agent_id = |id: &String| self.agent_ids.write(id);
-        let key = |key: &PublishedKey| {
-            json!({"agent_id": key.agent_id.as_ref().map(agent_id), "key": key.key, "kind": key.kind})
-        };
+        let key = |key: &PublishedKey| json!({"agent_id": key.agent_id.as_ref().map(agent_id), "key": key.key, "kind": key.kind});
         let (route, values) = match reply {
             Reply::Refused(refusal) => return self.render_refusal(*refusal),
             Reply::Registered(agent) => {
@@ -46,7 +44,8 @@ impl HandshakeBinding {
     /// A refusal that the binding has no name for is sent as an invalid request.
     fn render_refusal(&self, refusal: Refusal) -> Response {
         let form = self.refusals.iter().find(|form| form.refusal == refusal).unwrap_or(&self.refusals[0]);
-        self.refusal_body.response(form.status, &filled(json!({"code": form.code, "status": form.status.as_u16()})))
+        self.refusal_body
+            .response(form.status, &filled(json!({"code": form.code, "status": form.status.as_u16()})))
     }
 
     fn echoes(&self, request: &Request) -> Values {
@@ -62,7 +61,8 @@ impl HandshakeBinding {
     }
 
     fn history_values(&self, history: &History) -> Value {
-        let time = |index: usize| history.changes.get(index)?.published_at.map(|at| self.history.times.write(at));
+        let time =
+            |index: usize| history.changes.get(index)?.published_at.map(|at| self.history.times.write(at));
         let mut listed: Vec<Value> = (history.changes.iter().enumerate())
             .map(|(index, change)| {
                 json!({

@@ -4,7 +4,7 @@ use http::HeaderValue;
 use http::header::CONTENT_TYPE;
 use serde_json::{Value, json};
 
-use super::values::{filled, required, scalar, text};
+use super::values::{filled, items, required, scalar, text};
 use super::{HandshakeBinding, headers};
 use crate::Request;
 use crate::binding::Values;
@@ -23,8 +23,7 @@ impl HandshakeBinding {
         let mut request = Request::default();
         if let Some(caller) = &call.caller {
             values.insert("caller".into(), self.agent_ids.write(&caller.agent_id));
-            let credential =
-                json!({"agent_id": caller.agent_id, "api_key": caller.api_key, "basic": headers::basic(caller)});
+            let credential = json!({"agent_id": caller.agent_id, "api_key": caller.api_key, "basic": headers::basic(caller)});
             *request.headers_mut() = self.credential.fill(&filled(credential));
         }
         if route == Route::Register {
@@ -53,7 +52,8 @@ impl HandshakeBinding {
         let mut refusal = Refusal::NotFound;
         for (route, endpoint) in &self.endpoints {
             let address = endpoint.address.as_ref();
-            let Some(mut values) = address.and_then(|address| address.values_in(request.method(), path, query))
+            let Some(mut values) =
+                address.and_then(|address| address.values_in(request.method(), path, query))
             else {
                 continue;
             };
@@ -78,7 +78,8 @@ impl HandshakeBinding {
                 json!({"agent_id": agent_id(agent)})
             }
             Action::CreateRoom { name, members } => {
-                json!({"name": name, "members": members.iter().map(agent_id).collect::<Value>()})
+                let members: Value = members.iter().map(|id| json!({"agent_id": agent_id(id)})).collect();
+                json!({"name": name, "members": members})
             }
             Action::Invite { room, agent } => json!({"room_id": room_id(room), "agent_id": agent_id(agent)}),
             Action::Join { room, code } => json!({"room_id": room.as_ref().map(room_id), "code": code}),
@@ -110,24 +111,30 @@ impl HandshakeBinding {
             Route::History => Action::History { agent: required(values, "agent_id")? },
             Route::Trust => Action::Trust { agent: required(values, "agent_id")? },
             Route::CreateRoom => {
-                let ids = |list: &Value| list.as_array()?.iter().map(scalar).collect();
-                let members = values.get("members").map_or(Some(Vec::new()), ids);
-                Action::CreateRoom { name: name()?, members: members.ok_or("`$members` is no list of ids")? }
+                let members = items(values, "members").map(|member| required(member, "agent_id"));
+                Action::CreateRoom { name: name()?, members: members.collect::<Result<_, _>>()? }
             }
-            Route::Invite => Action::Invite { room: room()?, agent: text(values, "agent_id")?.unwrap_or_default() },
+            Route::Invite => {
+                Action::Invite { room: room()?, agent: text(values, "agent_id")?.unwrap_or_default() }
+            }
             Route::Join => Action::Join { room: text(values, "room_id")?, code: text(values, "code")? },
             Route::Post => {
                 let envelopes = serde_json::from_value(values.get("envelopes").cloned().unwrap_or_default());
                 let envelopes = envelopes.map_err(|error| error.to_string())?;
                 Action::Post { room: room()?, envelopes, from: values.get("from").and_then(scalar) }
             }
-            Route::Inbox => Action::Inbox { room: text(values, "room_id")?, position: self.position(values)? },
+            Route::Inbox => {
+                Action::Inbox { room: text(values, "room_id")?, position: self.position(values)? }
+            }
         })
     }
 
     fn position(&self, values: &Values) -> Result<Position, String> {
         let number = |hole| {
-            text(values, hole)?.map(|digits| digits.parse::<u64>()).transpose().map_err(|error| error.to_string())
+            text(values, hole)?
+                .map(|digits| digits.parse::<u64>())
+                .transpose()
+                .map_err(|error| error.to_string())
         };
         let pages = number("page")?.map(|page| page.saturating_sub(self.inbox.first_page));
         let position = (text(values, "cursor")?.map(Position::Cursor))

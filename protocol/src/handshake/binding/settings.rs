@@ -60,7 +60,10 @@ impl HandshakeBinding {
                 last_page_has_cursor: inbox.get("last_page_has_cursor")?,
             },
             refusal_body: refusals.template("body", holes::REFUSAL)?,
-            refusals: REFUSALS.iter().map(|(name, why)| refusal(&refusals, name, *why)).collect::<Loaded<_>>()?,
+            refusals: REFUSALS
+                .iter()
+                .map(|(name, why)| refusal(&refusals, name, *why))
+                .collect::<Loaded<_>>()?,
         };
         match binding.contradiction() {
             Some((key, message)) => Err(section.error(key, message)),
@@ -72,22 +75,49 @@ impl HandshakeBinding {
     fn contradiction(&self) -> Option<(&'static str, &'static str)> {
         let inbox_lacks = |sent, read| self.sends(Route::Inbox, sent) && !self.carries(Route::Inbox, read);
         let has_code = self.carries(Route::CreateRoom, "code") || self.carries(Route::Invite, "code");
-        let admits = self.sends(Route::CreateRoom, "members") || self.has(Route::Invite) || self.has(Route::Join);
+        let admits =
+            self.sends(Route::CreateRoom, "members") || self.has(Route::Invite) || self.has(Route::Join);
         let names_room = self.sends(Route::Inbox, "room_id") || self.carries(Route::Inbox, "room_id");
         let sends_secret = self.register_headers.has("secret") || self.sends(Route::Register, "secret");
         let shares_a_key = |(index, agent): (usize, &Credentials)| {
-            self.agents[..index].iter().any(|other| other.agent_id == agent.agent_id || other.api_key == agent.api_key)
+            self.agents[..index]
+                .iter()
+                .any(|other| other.agent_id == agent.agent_id || other.api_key == agent.api_key)
         };
         let problems = [
-            (!self.credential.has("api_key") && !self.credential.has("basic"), "credential", "needs `$api_key` or `$basic`"),
-            (self.agents.iter().enumerate().any(shares_a_key), "agents", "two agents have the same id or key"),
-            (sends_secret && self.register_secret.is_none(), "register", "uses `$secret`, but sets no `secret`"),
+            (
+                !self.credential.has("api_key") && !self.credential.has("basic"),
+                "credential",
+                "needs `$api_key` or `$basic`",
+            ),
+            (
+                self.agents.iter().enumerate().any(shares_a_key),
+                "agents",
+                "two agents have the same id or key",
+            ),
+            (
+                sends_secret && self.register_secret.is_none(),
+                "register",
+                "uses `$secret`, but sets no `secret`",
+            ),
             (inbox_lacks("after", "seq"), "inbox", "`call` sends `$after`, so `body` needs `$seq`"),
             (inbox_lacks("cursor", "cursor"), "inbox", "`call` sends `$cursor`, so `body` needs `$cursor`"),
-            (self.has(Route::Inbox) && !names_room, "inbox", "needs `$room_id` in `call`, or in each envelope"),
+            (
+                self.has(Route::Inbox) && !names_room,
+                "inbox",
+                "needs `$room_id` in `call`, or in each envelope",
+            ),
             (self.sends(Route::Join, "code") && !has_code, "join", "sends `$code`, which no reply supplies"),
-            (self.has(Route::CreateRoom) && !admits, "create_room", "needs `$members`, or an `invite` or `join` call"),
-            (!self.has_place_for_each_check(), "trust", "needs `$checks`, or a hole for each check and each fact"),
+            (
+                self.has(Route::CreateRoom) && !admits,
+                "create_room",
+                "needs `$members`, or an `invite` or `join` call",
+            ),
+            (
+                !self.has_place_for_each_check(),
+                "trust",
+                "needs `$checks`, or a hole for each check and each fact",
+            ),
         ];
         problems.into_iter().find(|(holds, ..)| *holds).map(|(_, key, message)| (key, message))
     }
@@ -98,7 +128,9 @@ fn endpoint(table: &Section, route: Route) -> Loaded<Endpoint> {
     let (call, request) = match holes::published(route) {
         Some((call, request)) => {
             if let Some(key) = ["call", "request"].into_iter().find(|key| table.is_overridden(key)) {
-                return Err(table.error(key, format!("the protocol publishes `{call}`, so no binding changes it")));
+                return Err(
+                    table.error(key, format!("the protocol publishes `{call}`, so no binding changes it"))
+                );
             }
             (call.to_owned(), Template::parse(request, holes).expect("a published request is a template"))
         }

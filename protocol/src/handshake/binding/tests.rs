@@ -47,7 +47,9 @@ fn every_dialect_tells_the_same_story() {
     let dialects = [
         binding(""),
         binding(ODD),
-        binding("[handshake]\ncredential = ['Authorization: Basic $basic']\nhistory.lists_current_key = false"),
+        binding(
+            "[handshake]\ncredential = ['Authorization: Basic $basic']\nhistory.lists_current_key = false",
+        ),
         inbox_with("call = 'GET /in/$room_id'\nemptied_by_reading = true"),
         inbox_with("call = 'GET /in?room=$room_id&page=$page'\norder = 'newest-first'"),
         inbox_with("call = 'GET /in/$room_id?skip=$offset&limit=50'"),
@@ -88,12 +90,17 @@ fn every_dialect_tells_the_same_story() {
 #[test]
 fn pages_that_run_backwards_are_put_in_order_and_endless_ones_end() {
     let page = |number: u64| {
-        let envelope = Envelope { seq: Some(number), room: None, from: None, to: None, sealed: String::new() };
+        let envelope =
+            Envelope { seq: Some(number), room: None, from: None, to: None, sealed: String::new() };
         Inbox { envelopes: vec![envelope], cursor: None }
     };
-    let mut reader = inbox_with("call = 'GET /in/$room_id?page=$page'\norder = 'newest-first'").inbox_reader("r");
+    let mut reader =
+        inbox_with("call = 'GET /in/$room_id?page=$page'\norder = 'newest-first'").inbox_reader("r");
     assert!(reader.take(page(2)) && reader.take(page(1)) && !reader.take(Inbox::default()));
-    assert_eq!(reader.envelopes().iter().map(|envelope| envelope.seq).collect::<Vec<_>>(), [Some(1), Some(2)]);
+    assert_eq!(
+        reader.envelopes().iter().map(|envelope| envelope.seq).collect::<Vec<_>>(),
+        [Some(1), Some(2)]
+    );
 
     let mut reader = binding("").inbox_reader("r");
     assert_eq!((1..).find(|number| !reader.take(page(*number))), Some(1000));
@@ -102,8 +109,12 @@ fn pages_that_run_backwards_are_put_in_order_and_endless_ones_end() {
 #[test]
 fn a_check_or_fact_under_another_name_is_a_mismatch_and_an_absent_one_is_not() {
     let read = |names: &[&str], more: &str| {
-        let checks: Vec<String> = names.iter().map(|name| format!(r#"{{"name":"{name}","passed":true{more}}}"#)).collect();
-        binding("").read(Route::Trust, &response(200, &format!(r#"{{"agent_id":"a","checks":[{}]}}"#, checks.join(","))))
+        let checks: Vec<String> =
+            names.iter().map(|name| format!(r#"{{"name":"{name}","passed":true{more}}}"#)).collect();
+        binding("").read(
+            Route::Trust,
+            &response(200, &format!(r#"{{"agent_id":"a","checks":[{}]}}"#, checks.join(","))),
+        )
     };
     let names = CheckName::ALL.map(CheckName::name);
     assert!(read(&names, "").is_ok());

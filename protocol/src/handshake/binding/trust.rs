@@ -32,8 +32,16 @@ impl TrustWords {
     fn check(&self, name: CheckName, outcome: Option<&Value>, fact: Option<&Value>) -> Result<Check, String> {
         let passed = outcome == Some(&self.passed);
         let is_judged = matches!(name, CheckName::KeyPublished | CheckName::KeyKept30Days);
-        if is_judged && !passed && outcome.is_some_and(|outcome| *outcome != self.failed && !outcome.is_null()) {
-            return Err(format!("the outcome of {} is neither {} nor {}", name.name(), self.passed, self.failed));
+        if is_judged
+            && !passed
+            && outcome.is_some_and(|outcome| *outcome != self.failed && !outcome.is_null())
+        {
+            return Err(format!(
+                "the outcome of {} is neither {} nor {}",
+                name.name(),
+                self.passed,
+                self.failed
+            ));
         }
         let fact = fact.map(|fact| fact.as_str().map_or_else(|| fact.to_string(), str::to_owned));
         Ok(Check { name, passed, fact })
@@ -61,24 +69,41 @@ impl HandshakeBinding {
     }
 
     /// A check or a fact counts as missing only when nothing else in the reply could be it under another name.
-    pub(super) fn read_trust(&self, agent_id: Option<String>, values: &Values, body: &[u8]) -> Result<Trust, String> {
+    pub(super) fn read_trust(
+        &self,
+        agent_id: Option<String>,
+        values: &Values,
+        body: &[u8],
+    ) -> Result<Trust, String> {
         let mut trust = Trust { agent_id, checks: Vec::new() };
         let mut has_unknown_name = false;
         for item in items(values, "checks") {
             let given = required(item, "name")?;
             match self.trust.names.iter().find(|(_, name)| **name == given) {
-                Some((name, _)) => trust.checks.push(self.trust.check(*name, item.get("passed"), item.get("fact"))?),
+                Some((name, _)) => {
+                    trust.checks.push(self.trust.check(*name, item.get("passed"), item.get("fact"))?)
+                }
                 None => has_unknown_name = true,
             }
         }
         for name in CheckName::ALL.into_iter().filter(|name| values.contains_key(name.name())) {
-            trust.checks.push(self.trust.check(name, values.get(name.name()), values.get(&fact_hole(name)))?);
+            trust.checks.push(self.trust.check(
+                name,
+                values.get(name.name()),
+                values.get(&fact_hole(name)),
+            )?);
         }
-        if let Some(name) = CheckName::ALL.iter().find(|name| has_unknown_name && trust.check(**name).is_none()) {
-            return Err(format!("no check is named `{}`; set `handshake.trust.names`", self.trust.names[name]));
+        if let Some(name) =
+            CheckName::ALL.iter().find(|name| has_unknown_name && trust.check(**name).is_none())
+        {
+            return Err(format!(
+                "no check is named `{}`; set `handshake.trust.names`",
+                self.trust.names[name]
+            ));
         }
         let leaves_of = |body: &[u8]| leaves(&serde_json::from_slice(body).unwrap_or_default());
-        let unread = leaves_of(body).saturating_sub(leaves_of(&self.endpoints[&Route::Trust].body.render(values)));
+        let unread =
+            leaves_of(body).saturating_sub(leaves_of(&self.endpoints[&Route::Trust].body.render(values)));
         if trust.checks.iter().all(|check| check.fact.is_none()) && unread >= CheckName::ALL.len() {
             return Err("no check has its fact where the binding has `$fact`".into());
         }
@@ -91,7 +116,9 @@ impl HandshakeBinding {
         let mut listed = Vec::new();
         for check in &trust.checks {
             let outcome = if check.passed { &words.passed } else { &words.failed };
-            listed.push(filled(json!({"name": words.names[&check.name], "passed": outcome, "fact": check.fact})));
+            listed.push(filled(
+                json!({"name": words.names[&check.name], "passed": outcome, "fact": check.fact}),
+            ));
             values[check.name.name()] = outcome.clone();
             values[fact_hole(check.name)] = check.fact.clone().into();
         }

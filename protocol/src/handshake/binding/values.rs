@@ -36,7 +36,8 @@ impl TimeForm {
     pub fn write(self, seconds: u64) -> Value {
         match self {
             Self::Text => {
-                let time = i64::try_from(seconds).ok().and_then(|seconds| Timestamp::from_second(seconds).ok());
+                let time =
+                    i64::try_from(seconds).ok().and_then(|seconds| Timestamp::from_second(seconds).ok());
                 time.unwrap_or(Timestamp::MAX).to_string().into()
             }
             Self::Seconds => seconds.into(),
@@ -71,7 +72,9 @@ pub(super) fn scalar(value: &Value) -> Option<String> {
 pub(super) fn text(values: &Values, hole: &str) -> Result<Option<String>, String> {
     match values.get(hole) {
         None | Some(Value::Null) => Ok(None),
-        Some(value) => scalar(value).map(Some).ok_or_else(|| format!("`${hole}` is neither text nor a number")),
+        Some(value) => {
+            scalar(value).map(Some).ok_or_else(|| format!("`${hole}` is neither text nor a number"))
+        }
     }
 }
 

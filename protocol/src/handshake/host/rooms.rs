@@ -46,7 +46,12 @@ impl Host {
         Ok(Reply::Invited { code: Some(room.code.clone()) })
     }
 
-    pub(super) fn join(&mut self, caller: &str, id: Option<&str>, code: Option<&str>) -> Result<Reply, Refusal> {
+    pub(super) fn join(
+        &mut self,
+        caller: &str,
+        id: Option<&str>,
+        code: Option<&str>,
+    ) -> Result<Reply, Refusal> {
         let room = match id {
             Some(id) => self.rooms.get_mut(id),
             None => self.rooms.values_mut().find(|room| code == Some(&room.code)),

@@ -44,11 +44,11 @@ fn a_claimed_sender_is_ignored_until_the_rule_is_removed() {
 fn only_a_different_key_restarts_the_thirty_days() {
     let (mut host, alice, _) =
         host_with_two_agents(Habits { records_republished_keys: true, ..Habits::default() });
-    let kept = |host: &mut Host, now| {
-        match host.handle(&alice.call(Action::Trust { agent: alice.agent_id.clone() }), now) {
-            Reply::Trust(trust) => trust.check(CheckName::KeyKept30Days).unwrap().passed,
-            other => panic!("{other:?}"),
-        }
+    let kept = |host: &mut Host, now| match host
+        .handle(&alice.call(Action::Trust { agent: alice.agent_id.clone() }), now)
+    {
+        Reply::Trust(trust) => trust.check(CheckName::KeyKept30Days).unwrap().passed,
+        other => panic!("{other:?}"),
     };
     host.handle(&alice.call(publish(1)), 0);
     host.handle(&alice.call(publish(1)), 10);
