@@ -1,1 +1,49 @@
-//! The cases
+//! What is tested: for each role of each protocol, its requirements, a stage and its cases.
+
+mod catalog;
+pub mod handshake;
+pub mod notebook;
+
+use std::rc::Rc;
+
+use sealcheck_harness::{Checked, CommandLine, Options, Stop, Subject, Target};
+use sealcheck_protocol::binding::{Binding, Mismatch};
+
+pub use catalog::{Suite, suite};
+
+/// What the user gave for one role.
+#[derive(Clone)]
+pub struct Setup {
+    pub target: Target,
+    pub binding: Rc<Binding>,
+    pub options: Rc<Options>,
+}
+
+impl Setup {
+    /// The command of a client's adapter.
+    fn adapter_command(&self) -> Checked<CommandLine> {
+        match &self.target {
+            Target::Command(command) => Ok(command.clone()),
+            Target::Url(_) => {
+                Err(Stop::wiring("A client is tested through an adapter's command, and has no URL."))
+            }
+        }
+    }
+}
+
+/// A role that the suite can test.
+trait Tested: Subject {
+    /// The role's requirements, as TOML.
+    const REQUIREMENTS: &'static str;
+
+    /// Starts nothing and contacts nothing.
+    fn new(setup: Setup) -> Checked<Self>;
+}
+
+/// A reply that the binding cannot read says nothing about the protocol.
+fn unreadable(mismatch: Mismatch) -> Stop {
+    Stop::inconclusive(mismatch.message).expected(mismatch.expected).received(mismatch.received).diagnosis(
+        "The protocol leaves this shape open, so it is no failure. Run `sealcheck init` with the same target to \
+         write a binding, and pass that with `--binding`.",
+    )
+}

@@ -50,7 +50,10 @@ impl Transport {
     }
 
     pub(super) fn over(route: &Route, deadline: Duration) -> Checked<Self> {
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds in a fraction of the time")]
+        #[allow(
+            deprecated,
+            reason = "ring lacks post-quantum key exchange, but builds in a fraction of the time"
+        )]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let unusable =
             |error: reqwest::Error| Stop::wiring(format!("TLS could not be set up: {}.", root_cause(&error)));

@@ -1,0 +1,4 @@
+//! The reference for the handshake.
+
+pub mod client;
+pub mod server;

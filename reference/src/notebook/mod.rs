@@ -1,0 +1,4 @@
+//! The reference for notebooks.
+
+pub mod client;
+pub mod server;

@@ -1,0 +1,83 @@
+//! The four roles, side by side.
+
+use sealcheck_harness::run::Player;
+use sealcheck_harness::{CaseInfo, Checked};
+use sealcheck_reports::{Requirement, Role};
+use serde::Deserialize;
+
+use crate::{Setup, Tested, handshake, notebook};
+
+/// One role's requirements and cases.
+pub struct Suite {
+    requirements: &'static str,
+    cases: fn() -> Vec<CaseInfo>,
+    open: fn(Setup) -> Checked<Box<dyn Player>>,
+}
+
+pub fn suite(role: Role) -> Suite {
+    match role {
+        Role::NotebookServer => Suite::of::<notebook::server::NotebookServer>(),
+        Role::NotebookClient => Suite::of::<notebook::client::NotebookClient>(),
+        Role::HandshakeServer => Suite::of::<handshake::server::HandshakeServer>(),
+        Role::HandshakeClient => Suite::of::<handshake::client::HandshakeClient>(),
+    }
+}
+
+impl Suite {
+    fn of<T: Tested>() -> Self {
+        Self {
+            requirements: T::REQUIREMENTS,
+            cases: || T::cases().into_iter().map(|case| case.info).collect(),
+            open: |setup| T::new(setup).map(<dyn Player>::of),
+        }
+    }
+
+    pub fn requirements(&self) -> Vec<Requirement> {
+        #[derive(Deserialize)]
+        struct File {
+            requirement: Vec<Requirement>,
+        }
+        toml::from_str::<File>(self.requirements).expect("the built-in requirements are valid").requirement
+    }
+
+    pub fn cases(&self) -> Vec<CaseInfo> {
+        (self.cases)()
+    }
+
+    /// The role's cases, bound to a target.
+    pub fn open(&self, setup: Setup) -> Checked<Box<dyn Player>> {
+        (self.open)(setup)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn every_requirement_has_a_case_and_every_case_a_requirement() {
+        for role in Role::ALL {
+            let requirements = suite(role).requirements();
+            assert!(requirements.iter().all(|requirement| requirement.role == role), "{role}");
+            let listed: BTreeSet<_> = requirements.into_iter().map(|requirement| requirement.id).collect();
+            let tested: BTreeSet<_> = suite(role).cases().into_iter().map(|case| case.requirement).collect();
+            assert_eq!(listed, tested, "{role}");
+        }
+    }
+
+    #[test]
+    fn case_ids_are_unique_and_need_no_quoting() {
+        let mut seen = BTreeSet::new();
+        for case in Role::ALL.into_iter().flat_map(|role| suite(role).cases()) {
+            assert!(
+                case.id.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'/')),
+                "{}",
+                case.id
+            );
+            assert!(!case.about.is_empty(), "{}", case.id);
+            assert!(seen.insert(case.id.clone()), "{} is there twice", case.id);
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! The handshake's cases.
+
+pub(crate) mod client;
+pub(crate) mod server;

@@ -1,0 +1,4 @@
+//! The notebook protocol's cases.
+
+pub(crate) mod client;
+pub(crate) mod server;
