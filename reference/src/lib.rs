@@ -2,6 +2,7 @@
 
 mod adapter;
 mod handshake;
+mod journal;
 mod launch;
 mod mode;
 mod notebook;
