@@ -42,6 +42,7 @@ impl Context {
     }
 
     pub(crate) fn sharing(concealed: Secrets, options: &Rc<Options>, id: &str, running_server: bool) -> Self {
+        concealed.borrow_mut().extend(options.credentials.iter().filter(|text| !text.is_empty()).cloned());
         let mut choices = Random::from_seed(Sha256::digest(format!("{} {id}", options.seed)).into());
         let seeded = Random::from_rng(&mut choices);
         let secrets = if running_server { Random::from_rng(&mut rand::rng()) } else { seeded };

@@ -16,6 +16,8 @@ pub struct Options {
     pub ca_cert: Option<Vec<u8>>,
     /// Where to keep what was made on running servers, in place of the user's state folder.
     pub state_dir: Option<PathBuf>,
+    /// Credentials that the user supplied, which no output may hold.
+    pub credentials: Vec<String>,
 }
 
 /// Neither protocol sets a time limit, so these are generous.

@@ -1,0 +1,112 @@
+//! The subcommands, one to a file.
+
+mod doctor;
+mod explain;
+mod list;
+mod reference;
+pub mod run;
+mod selftest;
+
+use std::io::Write;
+
+use anyhow::anyhow;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{CommandFactory, Parser, Subcommand};
+use sealcheck_reports::Role;
+use tokio::signal::unix::{SignalKind, signal};
+
+const EXAMPLES: &str = "\
+Examples:
+  sealcheck run                                             test the built-in reference
+  sealcheck init --notebook-server './serve {port} {dir}' --out binding.toml
+  sealcheck run --notebook-server './serve {port} {dir}' --binding binding.toml
+  sealcheck run --handshake-client 'python3 adapter.py' --out report
+  sealcheck explain NC-09";
+
+/// Tests servers and clients of a2a-handshake-v1 and of Stray Agents notebooks
+#[derive(Parser)]
+#[command(name = "sealcheck", version, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    Run(run::Args),
+    Doctor(doctor::Args),
+    List(list::Args),
+    Explain(explain::Args),
+    Reference(reference::Args),
+    Selftest(selftest::Args),
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  source <(sealcheck completions bash)")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Cli {
+    /// Gives the exit status.
+    pub fn run(self) -> anyhow::Result<u8> {
+        match self.command {
+            Command::Run(args) => run::run(args),
+            Command::Doctor(args) => doctor::run(args),
+            Command::List(args) => list::run(args),
+            Command::Explain(args) => explain::run(args),
+            Command::Reference(args) => reference::run(args),
+            Command::Selftest(args) => selftest::run(args),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "sealcheck", &mut script);
+                print(&String::from_utf8_lossy(&script));
+                Ok(0)
+            }
+        }
+    }
+}
+
+/// Writes to standard output, with colour only where it is wanted. A reader that has left is no error.
+pub fn print(text: &str) {
+    let _ = anstream::stdout().write_all(text.as_bytes());
+}
+
+/// The valid name that is most like a mistyped one.
+pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> &'a str {
+    let typed = typed.to_lowercase();
+    names
+        .into_iter()
+        .min_by_key(|name| strsim::damerau_levenshtein(&typed, &name.to_lowercase()))
+        .unwrap_or_default()
+}
+
+fn role_parser() -> impl TypedValueParser<Value = Role> {
+    PossibleValuesParser::new(Role::ALL.map(Role::name)).map(|name| {
+        Role::ALL.into_iter().find(|role| role.name() == name).expect("clap has checked the name")
+    })
+}
+
+/// Ends at Ctrl-C, SIGTERM or SIGHUP. From this call on, those no longer kill us before we have cleaned up.
+fn interruption() -> anyhow::Result<impl Future<Output = ()>> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut hang_up = signal(SignalKind::hangup())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hang_up.recv() => {}
+        }
+    })
+}
+
+/// Runs `work` on the harness's thread, and drops it, with its processes and folders, at an interruption.
+pub fn interruptible<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    sealcheck_harness::block_on(async {
+        let interrupted = interruption()?;
+        tokio::select! {
+            outcome = work => outcome,
+            () = interrupted => Err(anyhow!("interrupted")),
+        }
+    })
+}

@@ -1,0 +1,137 @@
+//! `sealcheck selftest`.
+
+use std::collections::BTreeSet;
+use std::ops::ControlFlow;
+use std::rc::Rc;
+
+use futures_util::{StreamExt, stream};
+use sealcheck_harness::Options;
+use sealcheck_reference::{ModeInfo, modes};
+use sealcheck_reports::{CaseResult, Level, Role, Selection, Verdict};
+use sealcheck_scenarios::{Setup, suite};
+use wildmatch::WildMatch;
+
+use super::run::parts;
+use super::{interruptible, print, role_parser};
+use crate::targets::reference;
+
+/// How many modes are tried at once. Much of a run is waiting.
+const WIDTH: usize = 4;
+
+const EXAMPLES: &str = "\
+The sound reference and each legal variant meet every case of their role. A defect meets the cases
+of the requirement that it breaks.
+
+Examples:
+  sealcheck selftest
+  sealcheck selftest --role notebook-client --mode 'NC-04'";
+
+/// Show that the suite catches each planted defect of the reference, and accuses no legal variant
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Try only this role; may be repeated
+    #[arg(long, value_parser = role_parser())]
+    role: Vec<Role>,
+    /// Try only the modes whose name or requirement matches; the reference itself is `sound`
+    #[arg(long, value_name = "GLOB")]
+    mode: Option<String>,
+    /// The source of every random choice
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+}
+
+const SOUND: ModeInfo = ModeInfo { name: "sound", breaks: None, about: "" };
+
+pub fn run(args: Args) -> anyhow::Result<u8> {
+    let roles = Role::ALL.into_iter().filter(|role| args.role.is_empty() || args.role.contains(role));
+    let glob = WildMatch::new(args.mode.as_deref().unwrap_or("*"));
+    let mut trials: Vec<_> = roles
+        .clone()
+        .flat_map(|role| [SOUND].into_iter().chain(modes(role)).map(move |mode| (role, mode)))
+        .collect();
+    trials.retain(|(_, mode)| glob.matches(mode.name) || mode.breaks.is_some_and(|id| glob.matches(id)));
+    anyhow::ensure!(
+        !trials.is_empty(),
+        "--mode matches nothing; `sealcheck reference ROLE --list` shows the modes"
+    );
+
+    let options = Rc::new(Options { seed: args.seed, ..Options::default() });
+    let held = interruptible(async {
+        let mut outcomes =
+            stream::iter(&trials).map(|&(role, mode)| try_mode(role, mode, &options)).buffered(WIDTH);
+        let mut held = Vec::new();
+        while let Some(outcome) = outcomes.next().await {
+            let (role, mode, outcome) = outcome?;
+            let word = if outcome.is_ok() { "ok   " } else { "WRONG" };
+            let (Ok(detail) | Err(detail)) = &outcome;
+            print(&format!("{word} {role} {} {}: {detail}\n", mode.breaks.unwrap_or("legal"), mode.name));
+            held.push((mode, outcome.is_ok()));
+        }
+        Ok(held)
+    })?;
+
+    let planted: BTreeSet<_> = trials.iter().filter_map(|(_, mode)| mode.breaks).collect();
+    let mut unproven: Vec<_> = roles.flat_map(|role| suite(role).requirements()).collect();
+    unproven
+        .retain(|it| args.mode.is_none() && it.level != Level::Weakness && !planted.contains(it.id.as_str()));
+    for requirement in &unproven {
+        print(&format!("WRONG {} {}: no planted defect breaks it\n", requirement.role, requirement.id));
+    }
+    let tally = |defects: bool| {
+        let tried = held.iter().filter(|(mode, _)| mode.breaks.is_some() == defects);
+        format!("{} of {}", tried.clone().filter(|(_, held)| *held).count(), tried.count())
+    };
+    print(&format!("\n{} defects caught; {} legal modes drew no alarm.\n", tally(true), tally(false)));
+    Ok(u8::from(!unproven.is_empty() || held.iter().any(|(_, held)| !held)))
+}
+
+/// Runs the suite against one mode, and says what happened: `Ok` when that is what should.
+async fn try_mode(
+    role: Role,
+    mode: ModeInfo,
+    options: &Rc<Options>,
+) -> anyhow::Result<(Role, ModeInfo, Result<String, String>)> {
+    let flags = match mode.breaks {
+        Some(_) => format!(" --defect {}", mode.name),
+        None if mode.name == SOUND.name => String::new(),
+        None => format!(" --variant {}", mode.name),
+    };
+    let setup =
+        Setup { target: reference(role, &flags)?, binding: Rc::default(), options: Rc::clone(options) };
+    let selection =
+        Selection { only: mode.breaks.iter().map(ToString::to_string).collect(), ..Selection::default() };
+    let parts = parts(vec![(role, setup)], &selection)?;
+    let go_on = |_: &mut CaseResult| ControlFlow::Continue(());
+    let cases =
+        sealcheck_harness::run::run(&parts, options, &go_on, std::future::pending::<()>()).await.cases;
+
+    let name = |case: &CaseResult| case.id.trim_start_matches(&role.case_prefix()).to_owned();
+    let alarm_at = |verdicts: &[Verdict]| {
+        let alarm = cases.iter().find(|case| verdicts.contains(&case.verdict));
+        alarm.map(|case| {
+            format!("{} under {} from {}: {:?}", case.verdict, case.requirement, name(case), case.message)
+        })
+    };
+    let shown_by = |id: &str, verdict| -> Vec<_> {
+        cases.iter().filter(|case| case.requirement == id && case.verdict == verdict).map(name).collect()
+    };
+    let requirements = &parts[0].requirements;
+    let problem = match requirements.iter().find(|requirement| Some(requirement.id.as_str()) == mode.breaks) {
+        Some(broken) => {
+            let catchers = shown_by(&broken.id, broken.level.verdict_when_broken());
+            let false_alarm = alarm_at(&[Verdict::Fail]).filter(|_| broken.level == Level::Hardening);
+            if false_alarm.is_none() && !catchers.is_empty() {
+                return Ok((role, mode, Ok(catchers.join(", "))));
+            }
+            false_alarm.or(Some("no case caught it".into()))
+        }
+        None => alarm_at(&[Verdict::Fail, Verdict::Warn, Verdict::Inconclusive]).or_else(|| {
+            let mut weaknesses =
+                requirements.iter().filter(|it| it.level == Level::Weakness && mode.name == SOUND.name);
+            let unshown = weaknesses.find(|weakness| shown_by(&weakness.id, Verdict::Weakness).is_empty());
+            unshown.map(|weakness| format!("{} was not shown", weakness.id))
+        }),
+    };
+    Ok((role, mode, problem.map_or_else(|| Ok(format!("{} cases, no alarm", cases.len())), Err)))
+}
