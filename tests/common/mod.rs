@@ -56,7 +56,10 @@ impl Sandbox {
         let ours = Path::new(SEALCHECK).parent().unwrap().to_owned();
         let mut command = Command::new("sealcheck");
         command.args(arguments).current_dir(self.0.path()).stdin(Stdio::null());
-        command.env("PATH", std::env::join_paths([ours].into_iter().chain(std::env::split_paths(&path))).unwrap());
+        command.env(
+            "PATH",
+            std::env::join_paths([ours].into_iter().chain(std::env::split_paths(&path))).unwrap(),
+        );
         command.env("TMPDIR", self.path("tmp")).env("XDG_STATE_HOME", self.path("state"));
         command.env_remove("GITHUB_ACTIONS").env_remove("GITHUB_STEP_SUMMARY").env_remove("CLICOLOR_FORCE");
         command
@@ -70,7 +73,8 @@ impl Sandbox {
 
     /// `sealcheck run` against one target, with the report that it wrote.
     pub fn run(&self, role: Role, target: &str, flags: &[&str]) -> (Finished, Report) {
-        let finished = self.sealcheck(&[&["run", &format!("--{role}"), target, "--out", "out"], flags].concat());
+        let finished =
+            self.sealcheck(&[&["run", &format!("--{role}"), target, "--out", "out"], flags].concat());
         assert!(self.path("out/report.json").exists(), "{}{}", finished.stdout, finished.stderr);
         (finished, self.report("out"))
     }
