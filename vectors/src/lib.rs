@@ -1,1 +1,5 @@
-//! Test vectors and their generator
+//! Test vectors and their generator.
+
+mod misspelling;
+
+pub use misspelling::{Misspelling, lenient_base64};
