@@ -6,6 +6,7 @@
 mod cargo_test;
 mod commands;
 mod config;
+mod output;
 mod targets;
 
 use std::process::ExitCode;

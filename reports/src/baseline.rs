@@ -9,7 +9,7 @@ use crate::input::{Input, InputError};
 use crate::{CaseResult, Report, Role, Verdict};
 
 const BASELINE_FORMAT: u32 = 1;
-const LIMIT_MIB: u64 = 4;
+const LIMIT_MIB: u64 = 1;
 const HEADER: &str = "\
 # Known failures, for `sealcheck run --baseline FILE`. Say why in each `reason`.
 # A failure that is not listed fails the run, and so does a listed case that passes.
@@ -73,6 +73,11 @@ impl Baseline {
         Self { format: BASELINE_FORMAT, known }
     }
 
+    /// Whether a failure of `case` would be excused.
+    pub fn excuses(&self, case: &CaseResult) -> bool {
+        entry_for(&self.known, case).is_some()
+    }
+
     pub fn to_toml(&self) -> String {
         format!("{HEADER}{}", toml::to_string(self).expect("a baseline holds only text and a number"))
     }
@@ -88,14 +93,17 @@ impl Known {
     }
 }
 
+/// The entry that names `case`. Which generated or racing case fails depends on the seed and on timing, so for one
+/// of those any entry of its requirement will do.
+fn entry_for<'a>(known: &'a [Known], case: &CaseResult) -> Option<&'a Known> {
+    let same_requirement = |entry: &&Known| case.unstable && entry.requirement == case.requirement;
+    known.iter().find(|entry| entry.names(case)).or_else(|| known.iter().find(same_requirement))
+}
+
 impl Report {
     /// Excuses the failures in `known`, finds its stale entries, and concludes again.
     pub fn apply_baseline(&mut self, name: String, known: Vec<Known>) {
-        let excuse = |case: &CaseResult| {
-            let same_requirement = |entry: &&Known| case.unstable && entry.requirement == case.requirement;
-            let entry = known.iter().find(|entry| entry.names(case));
-            Some(Known::of(case, &entry.or_else(|| known.iter().find(same_requirement))?.reason))
-        };
+        let excuse = |case| Some(Known::of(case, &entry_for(&known, case)?.reason));
         let is_stale = |entry: &&Known| match self.case(&entry.case) {
             Some(case) => case.verdict == Verdict::Pass && !case.unstable,
             None => self.would_have_run(&entry.case),
@@ -124,7 +132,7 @@ impl Report {
 
     /// Whether a case of this id would be in the report, if the suite had one.
     fn would_have_run(&self, id: &str) -> bool {
-        let has_target = |role| self.targets.iter().any(|target| target.role == role);
+        let has_target = |role| self.target(role).is_some();
         self.complete && !self.selection.is_partial() && Role::of_case(id).is_none_or(has_target)
     }
 }

@@ -2,8 +2,15 @@
 
 mod baseline;
 mod evidence;
+pub mod files;
+mod finding;
+pub mod github;
+mod html;
 mod input;
+mod junit;
+pub mod markdown;
 mod mask;
+mod merge;
 mod overview;
 mod report;
 mod requirement;
@@ -15,7 +22,9 @@ mod verdict;
 
 pub use baseline::{AppliedBaseline, Baseline, Known};
 pub use evidence::{Chain, Encryption, Evidence, Link};
+pub use finding::{Fault, Finding, SavedFinding, Verification};
 pub use input::InputError;
+pub use merge::MergeError;
 pub use report::{BindingUsed, CaseResult, Obstacle, REPORT_FORMAT, Report, Selection, Shard, TargetUsed};
 pub use requirement::{Level, Requirement};
 pub use role::Role;

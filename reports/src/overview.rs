@@ -9,7 +9,6 @@ use crate::text::counted;
 use crate::{CaseResult, Evidence, Report, Requirement, Role, RunResult, Verdict};
 
 /// How one requirement fared.
-#[derive(Serialize)]
 pub(crate) struct Standing<'a> {
     pub requirement: &'a Requirement,
     pub cases: Vec<&'a CaseResult>,
@@ -24,7 +23,6 @@ impl Standing<'_> {
 }
 
 /// Cases that tell one story: breaches of one requirement, or cases left undecided by one cause.
-#[derive(Serialize)]
 pub(crate) struct Problem<'a> {
     pub requirement: Option<&'a Requirement>,
     /// The case that tells it best.
@@ -83,7 +81,7 @@ impl Report {
     }
 
     /// The best case is a new failure, repeatable, with the strongest evidence and the fewest steps.
-    fn problem<'a>(&'a self, mut cases: Vec<&'a CaseResult>) -> Problem<'a> {
+    pub(crate) fn problem<'a>(&'a self, mut cases: Vec<&'a CaseResult>) -> Problem<'a> {
         cases.sort_by_key(|case| {
             let forgery = case.evidence.iter().any(|evidence| matches!(evidence, Evidence::Forgery { .. }));
             (
@@ -148,11 +146,20 @@ impl Report {
         clauses.join("; ") + "."
     }
 
+    /// The ids of the requirements that no case judged.
+    pub(crate) fn unjudged(&self) -> Vec<&str> {
+        let standings = Role::ALL.into_iter().flat_map(|role| self.standings(role));
+        standings
+            .filter(|standing| !standing.is_judged())
+            .map(|standing| standing.requirement.id.as_str())
+            .collect()
+    }
+
     /// How much was judged.
     pub(crate) fn coverage(&self) -> String {
-        let judged = Role::ALL.into_iter().flat_map(|role| self.standings(role)).filter(Standing::is_judged);
+        let judged = self.requirements.len() - self.unjudged().len();
         let requirements = counted(self.requirements.len(), "requirement");
-        format!("Judged {} of {requirements} in {}", judged.count(), counted(self.cases.len(), "case"))
+        format!("Judged {judged} of {requirements} in {}", counted(self.cases.len(), "case"))
     }
 
     /// What keeps the result from being a claim of conformance.

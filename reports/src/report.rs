@@ -12,6 +12,8 @@ use crate::{AppliedBaseline, Evidence, Requirement, Role, RunResult, Step, Verdi
 pub const REPORT_FORMAT: u32 = 1;
 
 const LIMIT_MIB: u64 = 128;
+const MOST_CASES: usize = 20_000;
+const MOST_REQUIREMENTS: usize = 1000;
 
 /// Everything that one run found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -27,6 +29,9 @@ pub struct Report {
     /// Whether a missing hardening fails the run.
     pub strict: bool,
     pub selection: Selection,
+    /// How long the generated cases were asked to search, with `--fuzz`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fuzz_milliseconds: Option<u64>,
     pub targets: Vec<TargetUsed>,
     pub binding: BindingUsed,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -42,7 +47,41 @@ pub struct Report {
 
 impl Report {
     pub fn load(path: &Path) -> Result<Self, InputError> {
-        Input::read(path, "report", LIMIT_MIB)?.json(REPORT_FORMAT)
+        let input = Input::read(path, "report", LIMIT_MIB)?;
+        let report: Self = input.json(REPORT_FORMAT)?;
+        report.damage().map_or(Ok(report), |damage| Err(input.refuse(damage)))
+    }
+
+    /// The JSON Schema of `report.json`.
+    pub fn schema() -> String {
+        let mut schema = schemars::schema_for!(Self).to_value();
+        schema.sort_all_objects();
+        format!("{schema:#}\n")
+    }
+
+    /// What no run could have written, though it has the right types.
+    fn damage(&self) -> Option<String> {
+        if self.cases.len() > MOST_CASES || self.requirements.len() > MOST_REQUIREMENTS {
+            return Some(format!("it has more than {MOST_CASES} cases or {MOST_REQUIREMENTS} requirements"));
+        }
+        if Role::ALL.iter().filter(|&&role| self.target(role).is_some()).count() < self.targets.len() {
+            return Some("it has two targets for one role".to_owned());
+        }
+        if self.selection.shard.is_some_and(|shard| !(1..=shard.count).contains(&shard.index)) {
+            return Some("its shard is out of range".to_owned());
+        }
+        if let Some(odd) = self.requirements.iter().find(|requirement| !Requirement::is_id(&requirement.id)) {
+            return Some(format!("{:?} is not a requirement id", odd.id));
+        }
+        let is_listed = |case: &CaseResult| {
+            self.requirement(&case.requirement).is_some_and(|listed| self.target(listed.role).is_some())
+        };
+        let orphan = self.cases.iter().find(|case| !is_listed(case))?;
+        Some(format!("it lacks the requirement or the target of the case {:?}", orphan.id))
+    }
+
+    pub fn target(&self, role: Role) -> Option<&TargetUsed> {
+        self.targets.iter().find(|target| target.role == role)
     }
 
     pub fn to_json(&self) -> String {

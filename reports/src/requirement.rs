@@ -26,6 +26,15 @@ impl Level {
         }
     }
 
+    /// The name, to begin a line with.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Rule => "Rule",
+            Self::Hardening => "Hardening",
+            Self::Weakness => "Weakness",
+        }
+    }
+
     /// The verdict of a case that shows a requirement of this level not to hold.
     pub fn verdict_when_broken(self) -> Verdict {
         match self {
@@ -68,6 +77,11 @@ pub struct Requirement {
 }
 
 impl Requirement {
+    /// Whether `text` has the form of an id, which is also safe as a file name.
+    pub fn is_id(text: &str) -> bool {
+        matches!(text.as_bytes(), [b'A'..=b'Z', b'A'..=b'Z', b'-', b'0'..=b'9', b'0'..=b'9'])
+    }
+
     /// The document, and the JSON pointers into it.
     pub fn citation(&self) -> String {
         let document = self.role.document();

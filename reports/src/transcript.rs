@@ -3,6 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::text::shorten;
+
+const SUMMARY_CHARACTERS: usize = 300;
+
 /// One message between two actors or, when `from` equals `to`, something that one actor does alone.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Step {
@@ -76,9 +80,11 @@ pub(crate) fn excerpt(steps: &[Step], limit: usize) -> Vec<Excerpted<'_>> {
 }
 
 impl Step {
-    /// Who does it, and to whom.
-    pub(crate) fn actors(&self) -> String {
-        if self.from == self.to { self.from.clone() } else { format!("{} -> {}", self.from, self.to) }
+    /// The step as one line of plain text, without its detail.
+    pub(crate) fn line(&self, number: usize) -> String {
+        let to = if self.from == self.to { String::new() } else { format!(" -> {}", self.to) };
+        let mark = self.mark.map(|mark| format!("  <-- {}", mark.name())).unwrap_or_default();
+        format!("{number:<3} {}{to}: {}{mark}", self.from, shorten(&self.summary, SUMMARY_CHARACTERS))
     }
 }
 

@@ -3,6 +3,7 @@
 mod catalog;
 pub mod handshake;
 pub mod notebook;
+pub mod verify;
 
 use std::rc::Rc;
 

@@ -4,8 +4,11 @@ mod doctor;
 mod explain;
 mod list;
 mod reference;
+mod replay;
+mod report;
 pub mod run;
 mod selftest;
+mod verify;
 
 use std::io::Write;
 
@@ -37,6 +40,9 @@ pub enum Command {
     Doctor(doctor::Args),
     List(list::Args),
     Explain(explain::Args),
+    Report(report::Args),
+    Replay(replay::Args),
+    Verify(verify::Args),
     Reference(reference::Args),
     Selftest(selftest::Args),
     /// Print a completion script for a shell
@@ -54,6 +60,9 @@ impl Cli {
             Command::Doctor(args) => doctor::run(args),
             Command::List(args) => list::run(args),
             Command::Explain(args) => explain::run(args),
+            Command::Report(args) => report::run(args),
+            Command::Replay(args) => replay::run(args),
+            Command::Verify(args) => verify::run(args),
             Command::Reference(args) => reference::run(args),
             Command::Selftest(args) => selftest::run(args),
             Command::Completions { shell } => {

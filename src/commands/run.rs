@@ -14,6 +14,7 @@ use sealcheck_reports::{
 use sealcheck_scenarios::{Setup, suite};
 
 use super::{interruption, print};
+use crate::output::{Output, OutputArgs};
 use crate::targets::{TargetArgs, duration, quoted};
 
 const EXAMPLES: &str = "\
@@ -54,7 +55,8 @@ pub struct Args {
     /// Exit with 1 when a hardening is missing, too
     #[arg(long, help_heading = "Results")]
     strict: bool,
-    //OUTPUT
+    #[command(flatten)]
+    output: OutputArgs,
 }
 
 fn shard(text: &str) -> Result<Shard, String> {
@@ -94,9 +96,11 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
         }
         return Ok(0);
     }
-    let report = judge(&args.targets, &request, &|case| args.fail_fast && request.fails_on(case.verdict))?; //JUDGE
-    print(&sealcheck_reports::terminal::render(&report));
-    Ok(report.result.exit_status()) //DELIVER
+    let output = Output::prepare(&args.output)?;
+    let ends_run =
+        |case: &CaseResult| args.fail_fast && request.fails_on(case.verdict) && !output.excuses(case);
+    let report = judge(&args.targets, &request, &ends_run)?;
+    output.deliver(report)
 }
 
 /// Runs what `request` asks for, until a result for which `ends_run` holds. The report is already masked.
@@ -173,6 +177,7 @@ impl Prepared {
             complete: outcome.complete,
             strict: request.strict,
             selection: request.selection.clone(),
+            fuzz_milliseconds: request.fuzz.map(|search| search.as_millis() as u64),
             targets: outcome.targets,
             binding: self.binding,
             baseline: None,

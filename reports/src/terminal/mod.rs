@@ -2,14 +2,16 @@
 //!
 //! A terminal is read from the bottom, so the most urgent problems come last.
 
+mod finding;
 mod page;
 mod problem;
 
+pub use finding::{replay, verification};
 use page::{BOLD, DIM, PLAIN, Page, colour};
 
 use crate::overview::{Problem, Standing, tally_text};
 use crate::text::counted;
-use crate::{Level, Obstacle, Report, Requirement, Role, TargetUsed, Verdict};
+use crate::{CaseResult, Level, Obstacle, Report, Requirement, Role, TargetUsed, Verdict};
 
 /// Undecided cases past this many causes are told in brief.
 const CAUSES_IN_FULL: usize = 3;
@@ -40,6 +42,17 @@ pub fn obstacle(obstacle: &Obstacle) -> String {
     let mut page = Page::default();
     problem::obstacle(&mut page, obstacle);
     page.finish()
+}
+
+/// One case told in full with no styles, for formats that embed plain text.
+pub(crate) fn plain_case(report: &Report, case: &CaseResult) -> String {
+    let mut page = Page::unstyled();
+    let obstacle = report.obstacles.iter().find(|obstacle| Role::of_case(&case.id) == Some(obstacle.role));
+    match obstacle.filter(|_| case.blocked) {
+        Some(obstacle) => problem::obstacle(&mut page, obstacle),
+        None => problem::in_full(&mut page, report, &report.problem(vec![case])),
+    }
+    page.finish().trim_start().to_owned()
 }
 
 /// Everything that the suite says about a requirement.

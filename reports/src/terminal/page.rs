@@ -29,23 +29,31 @@ pub fn colour(verdict: Verdict) -> Style {
 }
 
 #[derive(Default)]
-pub struct Page(String);
+pub struct Page {
+    text: String,
+    unstyled: bool,
+}
 
 impl Page {
+    pub fn unstyled() -> Self {
+        Self { text: String::new(), unstyled: true }
+    }
+
     pub fn finish(self) -> String {
-        self.0
+        self.text
     }
 
     pub fn blank(&mut self) {
-        self.0.push('\n');
+        self.text.push('\n');
     }
 
     /// One line, which is never wrapped.
     pub fn line(&mut self, spans: &[(Style, &str)]) {
         for (style, text) in spans {
-            let _ = write!(self.0, "{style}{}{style:#}", log_line(text));
+            let style = if self.unstyled { PLAIN } else { *style };
+            let _ = write!(self.text, "{style}{}{style:#}", log_line(text));
         }
-        self.0.truncate(self.0.trim_end_matches(' ').len());
+        self.text.truncate(self.text.trim_end_matches(' ').len());
         self.blank();
     }
 

@@ -21,7 +21,7 @@ pub fn in_full(page: &mut Page, report: &Report, problem: &Problem) {
     steps(page, &case.transcript);
     stderr(page, &case.stderr);
     if let Some(requirement) = problem.requirement.filter(|_| case.verdict.is_breach()) {
-        page.prose(if case.verdict == Verdict::Fail { "Rule" } else { "Hardening" }, &requirement.text);
+        page.prose(requirement.level.label(), &requirement.text);
         page.prose("Source", &requirement.citation());
         page.prose("Harm", &requirement.impact);
         page.prose("Fix", &requirement.fix);
@@ -84,9 +84,7 @@ fn steps(page: &mut Page, transcript: &[Step]) {
                     Some(Mark::Wrong) => colour(Verdict::Fail),
                     None => PLAIN,
                 };
-                let mark = step.mark.map(|mark| format!("  <-- {}", mark.name())).unwrap_or_default();
-                let summary = shorten(&step.summary, DETAIL_CHARACTERS);
-                page.beside(label, style, &format!("{number:<3} {}: {summary}{mark}", step.actors()));
+                page.beside(label, style, &step.line(number));
                 if let Some(detail) = step.detail.as_ref().filter(|detail| key && !detail.is_empty()) {
                     page.beside("", DIM, &format!("    {}", shorten(detail.trim_end(), DETAIL_CHARACTERS)));
                 }

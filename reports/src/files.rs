@@ -1,0 +1,47 @@
+//! The files of an output folder, and how to tell them from anybody else's.
+
+use std::path::{Path, PathBuf};
+
+use crate::{Report, Requirement, html, junit, markdown};
+
+pub const REPORT: &str = "report.json";
+pub const PAGE: &str = "report.html";
+const JUNIT: &str = "junit.xml";
+const SUMMARY: &str = "summary.md";
+
+/// The files that every run writes.
+pub const ALWAYS: [&str; 4] = [REPORT, PAGE, JUNIT, SUMMARY];
+/// The folder that holds the findings.
+pub const FINDINGS: &str = "findings";
+/// How much of a file [`is_ours`] needs to see.
+pub const OPENING_BYTES: u64 = 256;
+
+/// Opens every file whose format has comments.
+pub(crate) const SIGNATURE: &str = "<!-- Written by sealcheck, whose next run replaces this file. -->";
+
+/// Every file of a run, by its path in the folder.
+pub fn render(report: &Report) -> Vec<(PathBuf, String)> {
+    let mut files = vec![
+        (REPORT.into(), report.to_json()),
+        (PAGE.into(), html::render(report)),
+        (JUNIT.into(), junit::render(report)),
+        (SUMMARY.into(), markdown::summary(report)),
+    ];
+    for finding in report.findings() {
+        let path = Path::new(FINDINGS).join(&finding.requirement.id);
+        files.push((path.with_extension("json"), finding.to_json()));
+        files.push((path.with_extension("md"), markdown::finding(&finding)));
+    }
+    files
+}
+
+/// Whether a run could write a file of this name into [`FINDINGS`].
+pub fn is_finding_name(name: &str) -> bool {
+    name.strip_suffix(".json").or_else(|| name.strip_suffix(".md")).is_some_and(Requirement::is_id)
+}
+
+/// Whether a file that begins with `opening` was written by [`render`].
+pub fn is_ours(opening: &str) -> bool {
+    opening.contains(SIGNATURE)
+        || ["\"format\"", "\"version\"", "\"seed\""].iter().all(|key| opening.contains(key))
+}

@@ -1,0 +1,49 @@
+//! Annotations for GitHub Actions.
+
+use std::fmt::Write;
+
+use crate::text::{counted, log_line, shorten};
+use crate::{Report, Verdict};
+
+const MESSAGE_CHARACTERS: usize = 1000;
+
+/// One workflow command for each problem that calls for action, most urgent first: GitHub shows only ten of a kind.
+pub fn annotations(report: &Report) -> String {
+    let mut commands = String::new();
+    let mut annotate = |level: &str, title: &str, lines: &[&str]| {
+        let title = escape(title).replace(':', "%3A").replace(',', "%2C");
+        let lines: Vec<_> = lines.iter().filter(|line| !line.is_empty()).map(|line| escape(line)).collect();
+        let _ = writeln!(commands, "::{level} title={title}::{}", lines.join("%0A"));
+    };
+    for obstacle in &report.obstacles {
+        let advice = obstacle.advice.as_deref().unwrap_or_default();
+        annotate(
+            "error",
+            &format!("The {} could not be judged", obstacle.role),
+            &[&obstacle.message, advice],
+        );
+    }
+    for problem in report.problems().iter().filter(|problem| !problem.excused) {
+        let case = problem.case;
+        let level = match case.verdict {
+            Verdict::Weakness => continue,
+            Verdict::Warn if !report.strict => "warning",
+            _ => "error",
+        };
+        let title = format!("{} {}: {}", case.verdict, case.requirement, problem.title());
+        let seen = format!("Seen in {}. Run again: {}", counted(problem.cases().count(), "case"), case.rerun);
+        annotate(level, &title, &[&case.message, case.diagnosis.as_deref().unwrap_or_default(), &seen]);
+    }
+    for entry in report.stale() {
+        let message = format!("{} {}. Remove its entry.", entry.case, report.staleness(entry));
+        annotate("error", "The baseline is out of date", &[&message]);
+    }
+    for caveat in report.caveats() {
+        annotate(if report.complete { "notice" } else { "warning" }, "sealcheck", &[&caveat]);
+    }
+    commands
+}
+
+fn escape(text: &str) -> String {
+    log_line(&shorten(text, MESSAGE_CHARACTERS)).replace('%', "%25")
+}

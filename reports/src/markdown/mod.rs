@@ -1,0 +1,103 @@
+//! Markdown, for a CI system's summary and for a forum.
+//!
+//! Text that a target had a hand in goes into code spans and code blocks. Escaping is not enough for it, since
+//! forums make links and mentions out of plain text.
+
+mod finding;
+mod summary;
+
+pub(crate) use finding::finding;
+pub use summary::summary;
+
+use crate::CaseResult;
+use crate::files::SIGNATURE;
+use crate::text::{one_line, shorten, visible};
+
+const VALUE_CHARACTERS: usize = 600;
+
+/// Blocks, with a blank line between each and the next.
+struct Document(Vec<String>);
+
+impl Document {
+    fn new() -> Self {
+        Self(vec![SIGNATURE.to_owned()])
+    }
+
+    fn push(&mut self, block: impl Into<String>) {
+        self.0.push(block.into());
+    }
+
+    fn list(&mut self, items: impl IntoIterator<Item = String>) {
+        let lines: Vec<_> = items.into_iter().map(|item| format!("- {item}")).collect();
+        if !lines.is_empty() {
+            self.push(lines.join("\n"));
+        }
+    }
+
+    fn fenced(&mut self, language: &str, text: &str) {
+        let fence = "`".repeat(longest_backtick_run(text).max(2) + 1);
+        self.push(format!("{fence}{language}\n{}\n{fence}", visible(text)));
+    }
+
+    /// Named values in aligned columns.
+    fn values<'a>(&mut self, values: impl IntoIterator<Item = (&'a str, &'a str)>) {
+        let values: Vec<_> = values.into_iter().collect();
+        let width = values.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0).min(40);
+        let line = |(name, value)| one_line(&format!("{name:<width$}  {}", shorten(value, VALUE_CHARACTERS)));
+        self.fenced("text", &values.into_iter().map(line).collect::<Vec<_>>().join("\n"));
+    }
+
+    /// What a case found.
+    fn outcome(&mut self, case: &CaseResult) {
+        let optional =
+            [("expected", &case.expected), ("received", &case.received), ("diagnosis", &case.diagnosis)];
+        let optional = optional.into_iter().filter_map(|(name, value)| Some((name, value.as_deref()?)));
+        self.values([("what", case.message.as_str())].into_iter().chain(optional));
+    }
+
+    fn finish(self) -> String {
+        self.0.join("\n\n") + "\n"
+    }
+}
+
+/// A code span.
+fn code(text: &str) -> String {
+    let text = one_line(&shorten(text, VALUE_CHARACTERS));
+    let fence = "`".repeat(longest_backtick_run(&text) + 1);
+    let padding = if fence.len() > 1 || text.is_empty() { " " } else { "" };
+    format!("{fence}{padding}{text}{padding}{fence}")
+}
+
+/// The suite's own prose as one paragraph, in which only code spans are markup.
+fn prose(text: &str) -> String {
+    let text = one_line(&text.split_whitespace().collect::<Vec<_>>().join(" "));
+    let escaped =
+        |character| "\\*_[]<>#|~&$".contains(character).then_some('\\').into_iter().chain([character]);
+    let part = |(index, part): (usize, &str)| match index % 2 {
+        0 => part.chars().flat_map(escaped).collect(),
+        _ => code(part),
+    };
+    text.split('`').enumerate().map(part).collect()
+}
+
+fn longest_backtick_run(text: &str) -> usize {
+    text.split(|character| character != '`').map(str::len).max().unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_cannot_close_its_span_or_its_block() {
+        assert_eq!(code("a``b\n# c`"), "``` a``b\\n# c` ```");
+        let mut document = Document(Vec::new());
+        document.fenced("text", "````\n<b>");
+        assert_eq!(document.finish(), "`````text\n````\n<b>\n`````\n");
+    }
+
+    #[test]
+    fn prose_keeps_code_spans_and_nothing_else() {
+        assert_eq!(prose("a `head_conflict`\n  for [x](y) <b>"), r"a `head_conflict` for \[x\](y) \<b\>");
+    }
+}

@@ -1,0 +1,205 @@
+//! Recomputes what a piece of evidence claims, from its own bytes alone.
+
+use sealcheck_protocol::encoding::{from_base64, sha256_hex};
+use sealcheck_protocol::handshake::sealed::KeyPair;
+use sealcheck_protocol::notebook::entry::decrypt;
+use sealcheck_protocol::notebook::ghash::{self, Message};
+use sealcheck_reports::{Chain, Encryption, Evidence};
+
+/// Why a claim is false, if it is.
+type Recomputed<T = ()> = Result<T, &'static str>;
+
+pub fn recompute(evidence: &Evidence) -> Recomputed {
+    match evidence {
+        Evidence::Hash { preimage, sha256, .. } => {
+            require(sha256_hex(preimage) == *sha256, "The text has another SHA-256.")
+        }
+        Evidence::Note { key, note, plaintext, .. } => opens_to(open_note(&secret(key)?, note), plaintext),
+        Evidence::RepeatedNonce { first, second } => share_a_nonce(first, second),
+        Evidence::Forgery { first, second, hash_key, forged } => forgery(hash_key, [first, second, forged]),
+        Evidence::SealedBox { secret_key, sealed, content, .. } => {
+            let recipient = KeyPair::from_secret(secret(secret_key)?);
+            opens_to(from_base64(sealed).and_then(|sealed| recipient.open(&sealed)), content)
+        }
+        Evidence::Chains { chains, .. } => part_ways(chains),
+    }
+}
+
+fn require(holds: bool, otherwise: &'static str) -> Recomputed {
+    if holds { Ok(()) } else { Err(otherwise) }
+}
+
+fn bytes(base64: &str) -> Recomputed<Vec<u8>> {
+    from_base64(base64).ok_or("A value is not canonical base64.")
+}
+
+fn secret(base64: &str) -> Recomputed<[u8; 32]> {
+    bytes(base64)?.try_into().map_err(|_| "The key is not 32 bytes long.")
+}
+
+fn open_note(key: &[u8; 32], note: &Encryption) -> Option<Vec<u8>> {
+    let nonce = from_base64(&note.nonce)?.try_into().ok()?;
+    decrypt(key, &nonce, note.aad.as_bytes(), &from_base64(&note.ciphertext)?)
+}
+
+fn opens_to(opened: Option<Vec<u8>>, claimed: &Option<String>) -> Recomputed {
+    match (opened, claimed) {
+        (None, None) => Ok(()),
+        (None, Some(_)) => Err("It does not open."),
+        (Some(_), None) => Err("It does open."),
+        (Some(opened), Some(claimed)) => require(opened == bytes(claimed)?, "It opens to something else."),
+    }
+}
+
+fn share_a_nonce(first: &Encryption, second: &Encryption) -> Recomputed {
+    require(first.nonce == second.nonce, "The nonces differ.")?;
+    require(first != second, "Two of the encryptions are the same, which is a retry.")
+}
+
+fn forgery(hash_key: &str, notes: [&Encryption; 3]) -> Recomputed {
+    let [first, second, forged] = notes;
+    share_a_nonce(first, second)?;
+    share_a_nonce(first, forged)?;
+    share_a_nonce(second, forged)?;
+    let hash_key = hex::decode(hash_key).ok().and_then(|key| key.try_into().ok());
+    let hash_key = hash_key.ok_or("The GHASH key is not 16 bytes of hex.")?;
+    let ciphertexts = notes.iter().map(|note| bytes(&note.ciphertext)).collect::<Recomputed<Vec<_>>>()?;
+    let messages = notes.iter().zip(&ciphertexts);
+    let messages: Vec<_> =
+        messages.map(|(note, ciphertext)| Message { aad: note.aad.as_bytes(), ciphertext }).collect();
+    require(ghash::explains(&hash_key, &messages), "The GHASH key does not explain all three tags.")
+}
+
+fn part_ways(chains: &[Chain]) -> Recomputed {
+    for chain in chains {
+        for (earlier, later) in chain.links.iter().zip(chain.links.iter().skip(1)) {
+            let follows = earlier.sequence.checked_add(1) == Some(later.sequence)
+                && later.previous_hash == earlier.hash;
+            require(follows, "An entry does not follow the one before it.")?;
+        }
+    }
+    let differ = chains.iter().zip(chains.iter().skip(1)).any(|(one, next)| one.links != next.links);
+    require(differ, "There are no two histories that differ.")
+}
+
+#[cfg(test)]
+mod tests {
+    use sealcheck_protocol::encoding::to_base64;
+    use sealcheck_protocol::handshake::sealed::seal_with;
+    use sealcheck_protocol::notebook::entry::encrypt;
+    use sealcheck_reports::Link;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    const KEY: [u8; 32] = [7; 32];
+
+    fn note(aad: &str, plaintext: &str) -> Encryption {
+        let ciphertext = to_base64(encrypt(&KEY, &[1; 12], aad.as_bytes(), plaintext.as_bytes()));
+        Encryption { aad: aad.to_owned(), nonce: to_base64([1; 12]), ciphertext }
+    }
+
+    fn chain(hashes: &[&str]) -> Chain {
+        let link = |(pair, sequence): (&[&str], u64)| Link {
+            sequence,
+            previous_hash: pair[0].into(),
+            hash: pair[1].into(),
+        };
+        Chain { label: String::new(), links: hashes.windows(2).zip(1..).map(link).collect() }
+    }
+
+    /// Checks that the claim holds, and that it fails once any one character at any of `pointers` is changed.
+    fn assert_rests_on(evidence: Evidence, pointers: &[&str]) {
+        assert_eq!(recompute(&evidence), Ok(()));
+        for pointer in pointers {
+            let mut altered = json!(evidence);
+            let original = altered.pointer(pointer).and_then(Value::as_str).unwrap().to_owned();
+            for (index, character) in original.char_indices() {
+                let mut text = original.clone();
+                text.replace_range(index..=index, if character == '4' { "8" } else { "4" });
+                *altered.pointer_mut(pointer).unwrap() = text.into();
+                let outcome = recompute(&serde_json::from_value(altered.clone()).unwrap());
+                assert!(outcome.is_err(), "{pointer} still holds with character {index} changed");
+            }
+        }
+    }
+
+    #[test]
+    fn a_hash_rests_on_every_character() {
+        let sha256 = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad".to_owned();
+        assert_rests_on(
+            Evidence::Hash { about: String::new(), preimage: "abc".into(), sha256 },
+            &["/preimage", "/sha256"],
+        );
+    }
+
+    #[test]
+    fn a_note_rests_on_every_character() {
+        let claim = |plaintext| Evidence::Note {
+            about: String::new(),
+            key: to_base64(KEY),
+            note: note("a", "one"),
+            plaintext,
+        };
+        let parts = ["/key", "/note/aad", "/note/nonce", "/note/ciphertext", "/plaintext"];
+        assert_rests_on(claim(Some(to_base64("one"))), &parts);
+        assert_eq!(recompute(&claim(None)), Err("It does open."));
+    }
+
+    #[test]
+    fn a_retry_is_not_a_repeated_nonce() {
+        let with = |second| Evidence::RepeatedNonce { first: note("a", "one"), second };
+        assert_rests_on(with(note("b", "one")), &["/first/nonce", "/second/nonce"]);
+        assert!(recompute(&with(note("a", "one"))).is_err());
+    }
+
+    #[test]
+    fn a_forgery_rests_on_every_character_and_differs_from_the_originals() {
+        let hash_key = hex::encode(ghash::hash_key_of(&KEY));
+        let with = |forged| Evidence::Forgery {
+            first: note("a", "one"),
+            second: note("b", "two"),
+            hash_key: hash_key.clone(),
+            forged,
+        };
+        let parts = [
+            "/hash_key",
+            "/first/ciphertext",
+            "/second/aad",
+            "/forged/aad",
+            "/forged/nonce",
+            "/forged/ciphertext",
+        ];
+        assert_rests_on(with(note("c", "six")), &parts);
+        assert!(recompute(&with(note("b", "two"))).is_err());
+    }
+
+    #[test]
+    fn a_box_rests_on_every_character() {
+        let sealed =
+            seal_with(&KeyPair::from_secret([9; 32]), &KeyPair::from_secret(KEY).public, b"one").unwrap();
+        let claim = |key: [u8; 32], content| Evidence::SealedBox {
+            about: String::new(),
+            secret_key: to_base64(key),
+            sealed: to_base64(&sealed),
+            content,
+        };
+        assert_rests_on(claim(KEY, Some(to_base64("one"))), &["/sealed", "/content"]);
+        assert_eq!(recompute(&claim([8; 32], None)), Ok(()));
+        assert_eq!(recompute(&claim([8; 32], Some(to_base64("one")))), Err("It does not open."));
+    }
+
+    #[test]
+    fn chains_are_linked_and_differ() {
+        let beside = |other| Evidence::Chains {
+            chains: vec![chain(&["0", "a", "b"]), chain(other)],
+            checkpoint: None,
+        };
+        assert_rests_on(
+            beside(&["0", "a", "c"]),
+            &["/chains/0/links/0/hash", "/chains/1/links/1/previous_hash"],
+        );
+        assert_eq!(recompute(&beside(&["0", "a"])), Ok(()));
+        assert!(recompute(&beside(&["0", "a", "b"])).is_err());
+    }
+}
