@@ -66,7 +66,7 @@ impl Folder {
         Ok(())
     }
 
-    pub fn files_holding(&self, spellings: &[impl AsRef<[u8]>]) -> io::Result<Vec<SecretFile>> {
+    pub fn files_where(&self, holds_secret: impl Fn(&[u8]) -> bool) -> io::Result<Vec<SecretFile>> {
         let root = self.path();
         let mut found = Vec::new();
         for entry in WalkDir::new(&root).sort_by_file_name() {
@@ -76,7 +76,7 @@ impl Folder {
             }
             let mut content = Vec::new();
             File::open(entry.path())?.take(SEARCHED_BYTES).read_to_end(&mut content)?;
-            if spellings.iter().any(|spelling| memchr::memmem::find(&content, spelling.as_ref()).is_some()) {
+            if holds_secret(&content) {
                 let mode = entry.metadata()?.permissions().mode() & 0o777;
                 let mut readers = mode & 0o044;
                 for parent in entry.path().ancestors().skip(1).take(entry.depth()) {
@@ -117,7 +117,12 @@ mod tests {
 
         let copy = Folder::new().unwrap();
         copy.copy_from(&folder).unwrap();
-        let exposed: Vec<_> = copy.files_holding(&["KEY"]).unwrap().iter().map(|file| file.exposed).collect();
+        let exposed: Vec<_> = copy
+            .files_where(|content| content.starts_with(b"a KEY"))
+            .unwrap()
+            .iter()
+            .map(|file| file.exposed)
+            .collect();
         assert_eq!(exposed, [false, true, false, true]);
     }
 }

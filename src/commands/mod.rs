@@ -8,6 +8,7 @@ mod replay;
 mod report;
 pub mod run;
 mod selftest;
+mod vectors;
 mod verify;
 
 use std::io::Write;
@@ -43,6 +44,7 @@ pub enum Command {
     Report(report::Args),
     Replay(replay::Args),
     Verify(verify::Args),
+    Vectors(vectors::Args),
     Reference(reference::Args),
     Selftest(selftest::Args),
     /// Print a completion script for a shell
@@ -63,6 +65,7 @@ impl Cli {
             Command::Report(args) => report::run(args),
             Command::Replay(args) => replay::run(args),
             Command::Verify(args) => verify::run(args),
+            Command::Vectors(args) => vectors::run(args),
             Command::Reference(args) => reference::run(args),
             Command::Selftest(args) => selftest::run(args),
             Command::Completions { shell } => {

@@ -2,7 +2,7 @@
 
 mod folder;
 mod github;
-mod replace;
+pub mod replace;
 
 use std::path::{Path, PathBuf};
 

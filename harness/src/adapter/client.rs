@@ -132,7 +132,14 @@ impl Client {
 
     /// The files in the folder that hold any of these spellings of a secret.
     pub fn files_holding(&self, spellings: &[impl AsRef<[u8]>]) -> Checked<Vec<SecretFile>> {
-        Ok(self.folder.files_holding(spellings)?)
+        self.files_where(|content| {
+            spellings.iter().any(|spelling| memchr::memmem::find(content, spelling.as_ref()).is_some())
+        })
+    }
+
+    /// The files in the folder in whose content `holds_secret` recognises a secret.
+    pub fn files_where(&self, holds_secret: impl Fn(&[u8]) -> bool) -> Checked<Vec<SecretFile>> {
+        Ok(self.folder.files_where(holds_secret)?)
     }
 
     async fn take_session(&self) -> Checked<Session> {
