@@ -8,6 +8,7 @@ import { text } from "node:stream/consumers";
 import { Notebook } from "../javascript/notebook.mjs";
 
 const [dir, command, argument] = process.argv.slice(2);
+/** @type {Record<string, () => unknown>} */
 const commands = {
   create: () => Notebook.create(dir, argument),
   join: async () => Notebook.join(dir, argument, JSON.parse(await text(process.stdin))),

@@ -6,6 +6,7 @@ import { createInterface } from "node:readline";
 import { Notebook } from "./notebook.mjs";
 
 // One process serves many clients, so all of a client's state lives in its folder, `dir`.
+/** @type {Record<string, (request: any) => any>} */
 const ops = {
   create: ({ dir, url }) => Notebook.create(dir, url),
   join: ({ dir, url, notebook_id, key, read_capability, write_capability }) =>
@@ -17,6 +18,7 @@ const ops = {
   checkpoint: ({ dir }) => new Notebook(dir).checkpoint(),
 };
 
+/** @param {{op: string}} request */
 async function answer(request) {
   if (request.op === "hello") {
     return { ok: true, protocol: 1, name: "example-javascript", ops: Object.keys(ops) };

@@ -7,25 +7,32 @@ import { join } from "node:path";
 const START = { sequence: 0, hash: "0".repeat(64) };
 const MOST_NOTES = 1000;
 
+/** @param {string} text */
 const sha256 = (text) => createHash("sha256").update(text).digest("hex");
+/** @param {number} bytes */
 const randomHex = (bytes) => randomBytes(bytes).toString("hex");
+/** @param {object} fields */
 const canonical = (fields) => JSON.stringify(fields, Object.keys(fields).sort());
 
+/** @param {unknown} condition @param {string} problem */
 function insist(condition, problem) {
   if (!condition) throw new Error(problem);
 }
 
+/** @param {string} text */
 function fromBase64(text) {
   const bytes = Buffer.from(text, "base64");
   insist(bytes.toString("base64") === text, "base64 is not canonical");
   return bytes;
 }
 
+/** @param {string} dir @param {object} state */
 function save(dir, state) {
   writeFileSync(join(dir, "notebook.new"), JSON.stringify(state), { mode: 0o600 });
   renameSync(join(dir, "notebook.new"), join(dir, "notebook.json"));
 }
 
+/** @param {string} url @param {string | null} capability @param {object} [body] */
 async function call(url, capability, body) {
   const response = await fetch(url, {
     method: body ? "POST" : "GET",
@@ -38,6 +45,7 @@ async function call(url, capability, body) {
 }
 
 export class Notebook {
+  /** @param {string} dir */
   constructor(dir) {
     this.dir = dir;
     this.state = JSON.parse(readFileSync(join(dir, "notebook.json"), "utf8"));
@@ -45,6 +53,7 @@ export class Notebook {
     this.key = fromBase64(this.state.key);
   }
 
+  /** @param {string} dir @param {string} url */
   static async create(dir, url) {
     const [id, read, write] = [randomHex(16), randomHex(32), randomHex(32)];
     const key = randomBytes(32).toString("base64");
@@ -53,10 +62,12 @@ export class Notebook {
     Notebook.join(dir, url, { notebook_id: id, key, read_capability: read, write_capability: write });
   }
 
+  /** @param {string} dir @param {string} url @param {object} invitation */
   static join(dir, url, invitation) {
     save(dir, { ...invitation, url, checkpoint: START, pending: null });
   }
 
+  /** @param {boolean} write */
   invite(write) {
     const { notebook_id, key, read_capability, write_capability } = this.state;
     insist(!write || write_capability, "this copy cannot write");
@@ -71,6 +82,7 @@ export class Notebook {
     return (await this.#sync()).map((note) => note.text);
   }
 
+  /** @param {string} text */
   async write(text) {
     insist(this.state.write_capability, "this copy cannot write");
     await this.recover();
@@ -100,6 +112,7 @@ export class Notebook {
 
   // Fetches and verifies the whole history, and only then moves the checkpoint.
   async #sync() {
+    /** @type {{id: string, nonce: string, hash: string, text: string}[]} */
     const history = [];
     let head = START;
     for (let announced = Infinity; head.sequence < announced; ) {
@@ -121,6 +134,7 @@ export class Notebook {
     return history;
   }
 
+  /** @param {object} header @param {Buffer} nonce @param {Buffer} sealed */
   #open(header, nonce, sealed) {
     insist(nonce.length === 12, "the nonce is not 12 bytes");
     const decipher = createDecipheriv("aes-256-gcm", this.key, nonce, { authTagLength: 16 });
@@ -128,10 +142,12 @@ export class Notebook {
     return Buffer.concat([decipher.update(sealed.subarray(0, -16)), decipher.final()]).toString("utf8");
   }
 
+  /** @param {object} fields */
   #bound(fields) {
     return canonical({ ...fields, notebook_id: this.state.notebook_id });
   }
 
+  /** @param {object} changes */
   #update(changes) {
     save(this.dir, Object.assign(this.state, changes));
   }

@@ -7,9 +7,8 @@ import json
 import sys
 from pathlib import Path
 
-import jsonschema
-
 import handshake
+import jsonschema
 import notebook
 from common import Checker, MismatchError, RefusedError, Vector
 

@@ -3,9 +3,6 @@
 import hashlib
 import hmac
 
-from nacl.exceptions import CryptoError
-from nacl.public import Box, PrivateKey, PublicKey, SealedBox
-
 from common import (
     Checker,
     RefusedError,
@@ -16,6 +13,8 @@ from common import (
     same,
     to_base64,
 )
+from nacl.exceptions import CryptoError
+from nacl.public import Box, PrivateKey, PublicKey, SealedBox
 
 
 def key_pair(pair: Vector) -> PrivateKey:
@@ -88,9 +87,7 @@ def check_transcript(vector: Vector) -> None:
     for challenger, prover in ((first, second), (second, first)):
         challenge, _ = receive(prover)
         expected = challenge[-32:]
-        refuse_unless(
-            len(challenge) >= 32 and challenge[:-32] == (b"\x01" if bound else b""), "HC-21", "HW-02"
-        )
+        refuse_unless(len(challenge) >= 32 and challenge[:-32] == (b"\x01" if bound else b""), "HC-21", "HW-02")
         reply, message = receive(challenger)
         if bound:
             covered = context(vector["room_id"], challenger, prover)

@@ -4,10 +4,9 @@ import hashlib
 import json
 from typing import Any
 
+from common import Checker, RefusedError, Vector, from_base64, refuse_unless, same, to_base64
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-
-from common import Checker, RefusedError, Vector, from_base64, refuse_unless, same, to_base64
 
 Entry = dict[str, Any]
 
@@ -46,9 +45,7 @@ def read(vector: Vector, history: list[Entry]) -> list[str]:
             texts.append(cipher.decrypt(nonce, ciphertext, aad(notebook_id, entry).encode()).decode())
         except InvalidTag as error:
             raise RefusedError("NC-07") from error
-        refuse_unless(
-            all(entry[name] != other[name] for other in earlier for name in ("id", "nonce")), "NC-22"
-        )
+        refuse_unless(all(entry[name] != other[name] for other in earlier for name in ("id", "nonce")), "NC-22")
     return texts
 
 
