@@ -7,7 +7,8 @@ use crate::transcript::{Excerpted, excerpt};
 
 /// The room on each side of the outer lifelines.
 const MARGIN: usize = 12;
-const NOTE_WIDTH: usize = 56;
+/// A note is as wide as the room between two lifelines, so that it covers only its own, within these bounds.
+const NOTE_WIDTHS: (usize, usize) = (30, 56);
 
 #[derive(Serialize)]
 pub struct Diagram<'a> {
@@ -59,13 +60,14 @@ impl<'a> Diagram<'a> {
         let lanes: Vec<_> =
             actors.into_iter().enumerate().map(|(index, actor)| Lane { actor, x: x(index) }).collect();
 
+        let note_width = ((100 - 2 * MARGIN) / gaps.max(1)).clamp(NOTE_WIDTHS.0, NOTE_WIDTHS.1);
         let x_of = |actor: &str| lanes.iter().find(|lane| lane.actor == actor).map_or(50, |lane| lane.x);
         let row = |line| match line {
             Excerpted::Gap(steps) => Row::Gap { steps },
             Excerpted::Step { number, step, key } => {
                 let (from_x, to_x) = (x_of(&step.from), x_of(&step.to));
                 let (left, width) = match from_x.abs_diff(to_x) {
-                    0 => (from_x.saturating_sub(NOTE_WIDTH / 2).min(100 - NOTE_WIDTH), NOTE_WIDTH),
+                    0 => (from_x.saturating_sub(note_width / 2).min(100 - note_width), note_width),
                     length => (from_x.min(to_x), length),
                 };
                 Row::Step { number, step, key, from_x, to_x, left, width }
