@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::encoding::to_base64;
+
 /// The published kind of every key.
 pub const KEY_KIND: &str = "x25519-sealedbox";
 
@@ -32,6 +34,11 @@ pub struct Call {
 impl Credentials {
     pub fn call(&self, action: Action) -> Call {
         Call { caller: Some(self.clone()), action }
+    }
+
+    /// The id and the key, as HTTP Basic authentication joins them.
+    pub fn basic(&self) -> String {
+        to_base64(format!("{}:{}", self.agent_id, self.api_key))
     }
 }
 

@@ -5,15 +5,10 @@ use serde::Deserialize;
 
 use super::values::scalar;
 use crate::binding::Values;
-use crate::encoding::{from_base64, to_base64};
+use crate::encoding::from_base64;
 use crate::handshake::call::Credentials;
 
 pub(super) const CREDENTIAL_HOLES: &[&str] = &["api_key", "agent_id", "basic"];
-
-/// The value of `$basic`: the id and the key as HTTP Basic authentication joins them.
-pub(super) fn basic(agent: &Credentials) -> String {
-    to_base64(format!("{}:{}", agent.agent_id, agent.api_key))
-}
 
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "a header line, or a list of them")]

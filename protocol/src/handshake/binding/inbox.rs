@@ -83,12 +83,7 @@ impl InboxReader {
 
     /// Everything that finished passes found in the room, oldest first.
     pub fn envelopes(&self) -> Vec<Envelope> {
-        self.envelopes_in(&self.room)
-    }
-
-    /// Where one inbox serves all rooms, a reader also comes across the envelopes of the others.
-    pub fn envelopes_in(&self, room: &str) -> Vec<Envelope> {
-        let is_there = |envelope: &&Envelope| self.names_room || envelope.room.as_deref() == Some(room);
+        let is_there = |envelope: &&Envelope| self.names_room || envelope.room.as_ref() == Some(&self.room);
         self.received.iter().filter(is_there).cloned().collect()
     }
 

@@ -118,7 +118,7 @@ impl HandshakeBinding {
 
     /// What the user wrote into the binding that no output may show.
     pub fn secrets(&self) -> Vec<String> {
-        let of_agents = self.agents.iter().flat_map(|agent| [agent.api_key.clone(), headers::basic(agent)]);
+        let of_agents = self.agents.iter().flat_map(|agent| [agent.api_key.clone(), agent.basic()]);
         of_agents.chain(self.register_secret.clone()).collect()
     }
 

@@ -4,11 +4,11 @@ use http::HeaderValue;
 use http::header::CONTENT_TYPE;
 use serde_json::{Value, json};
 
+use super::HandshakeBinding;
 use super::values::{filled, items, required, scalar, text};
-use super::{HandshakeBinding, headers};
 use crate::Request;
 use crate::binding::Values;
-use crate::handshake::call::{Action, Call, Position, Refusal, Route};
+use crate::handshake::call::{Action, Call, Credentials, Position, Refusal, Route};
 
 impl HandshakeBinding {
     /// The request for `call`, with a path relative to the base URL.
@@ -23,7 +23,8 @@ impl HandshakeBinding {
         let mut request = Request::default();
         if let Some(caller) = &call.caller {
             values.insert("caller".into(), self.agent_ids.write(&caller.agent_id));
-            let credential = json!({"agent_id": caller.agent_id, "api_key": caller.api_key, "basic": headers::basic(caller)});
+            let credential =
+                json!({"agent_id": caller.agent_id, "api_key": caller.api_key, "basic": caller.basic()});
             *request.headers_mut() = self.credential.fill(&filled(credential));
         }
         if route == Route::Register {
@@ -42,7 +43,12 @@ impl HandshakeBinding {
     pub fn parse(&self, request: &Request) -> Result<Call, Refusal> {
         let (route, values) = self.match_request(request)?;
         let action = self.action(route, &values).map_err(|_| Refusal::InvalidRequest)?;
-        Ok(Call { caller: self.credential.credentials_in(request.headers()), action })
+        Ok(Call { caller: self.credentials_in(request), action })
+    }
+
+    /// Who `request` says it is from.
+    pub fn credentials_in(&self, request: &Request) -> Option<Credentials> {
+        self.credential.credentials_in(request.headers())
     }
 
     /// The route that `request` is for, and what fills the holes of its path, query and body.

@@ -93,9 +93,14 @@ impl Host {
     /// Makes an agent with no key.
     pub fn add_agent(&mut self) -> Credentials {
         let agent_id = self.mint_id("agent", self.habits.numeric_agent_ids);
-        let api_key = self.mint();
+        let credentials = Credentials { agent_id, api_key: self.mint() };
+        self.admit(&credentials);
+        credentials
+    }
+
+    /// Takes in an agent that was made elsewhere, with no key.
+    pub fn admit(&mut self, Credentials { agent_id, api_key }: &Credentials) {
         self.agents.insert(agent_id.clone(), Agent { api_key: api_key.clone(), history: Vec::new() });
-        Credentials { agent_id, api_key }
     }
 
     fn answer(&mut self, call: &Call, now: u64) -> Result<Reply, Refusal> {
