@@ -1,39 +1,67 @@
 //! Testing a notebook server.
 
-use sealcheck_harness::{Case, Checked, Context, Stop, Subject};
+mod cases;
+mod shelf;
+mod stage;
+mod walk;
+
+use std::rc::Rc;
+
+use sealcheck_harness::{Case, Checked, Context, Subject};
 use sealcheck_reports::Role;
 
+pub use self::shelf::{SHELF_APPENDS, SHELF_NOTEBOOKS, SavedNotebooks};
+pub use self::stage::{Credentials, quota_advice};
+use self::stage::{Needs, Stage, Venue};
 use crate::{Setup, Tested};
 
-pub struct NotebookServer;
+pub struct NotebookServer(Rc<Venue>);
 
 impl Tested for NotebookServer {
-    const REQUIREMENTS: &'static str = "requirement = []";
+    const REQUIREMENTS: &'static str = include_str!("requirements.toml");
 
-    fn new(_setup: Setup) -> Checked<Self> {
-        Ok(Self)
+    fn new(setup: Setup) -> Checked<Self> {
+        Ok(Self(Rc::new(Venue::new(setup))))
     }
 }
 
 impl Subject for NotebookServer {
     const ROLE: Role = Role::NotebookServer;
     const BREAKDOWN: &'static str = "NS-21";
-    type Stage = ();
-    type Needs = ();
+    type Stage = Stage;
+    type Needs = Needs;
 
     fn cases() -> Vec<Case<Self>> {
-        Vec::new()
+        cases::all()
     }
 
+    /// Cases take turns on a running server, since they share its notebooks.
     fn width(&self) -> usize {
-        1
+        if self.0.shelf().is_some() { 1 } else { 4 }
     }
 
-    async fn walk(&self, _cx: &Context) -> Checked {
-        Err(Stop::wiring("This role has no cases yet."))
+    fn plan(&self, cases: &[&Case<Self>]) -> Vec<String> {
+        self.0.shelf().map(|shelf| shelf.plan(cases)).unwrap_or_default()
     }
 
-    async fn stage(&self, _cx: &Context, (): &()) -> Checked {
+    async fn walk(&self, cx: &Context) -> Checked {
+        let stage = self.0.bare_stage(cx, &Needs::default()).await?;
+        match self.0.shelf() {
+            Some(shelf) => shelf.open(&stage).await,
+            None => walk::first_steps(&stage, None, |_| Ok(())).await.map(drop),
+        }
+    }
+
+    async fn examine(&self, cx: &Context) -> Checked {
+        if !self.0.has_clock() {
+            cx.reached("the server has no `{clock}`, so the cases that need time to pass will be skipped");
+        } else if self.0.show_clock_moves().await? {
+            cx.reached("the clock moves: a quota freed up when `{clock}` went forward");
+        }
         Ok(())
+    }
+
+    async fn stage(&self, cx: &Context, needs: &Needs) -> Checked<Stage> {
+        self.0.stage(cx, needs).await
     }
 }

@@ -1,0 +1,214 @@
+//! An append is accepted exactly when it continues the head.
+
+use documented::docs_const;
+use sealcheck_harness::{Checked, Stop};
+use sealcheck_protocol::encoding::to_base64;
+use sealcheck_protocol::notebook::entry::{Entry, Head, TAG_BYTES};
+use sealcheck_protocol::notebook::limits::CIPHERTEXT_BYTES;
+use sealcheck_protocol::notebook::reply::{Refusal, Route};
+
+use super::Moment::{Empty, Hundredth, Long, Restarted};
+use super::{Case, case, family, numeric_looking, with_digit_changed};
+use crate::notebook::server::stage::{Answer, Attribution, Needs, Notebook, Quota, Spender, Stage};
+
+pub fn cases() -> Vec<Case> {
+    let any_head = Needs::any_head;
+    let everywhere = &[Empty, Hundredth, Restarted];
+    [
+        vec![case("broken-chain", "NS-06", BROKEN_CHAIN_DOCS, any_head(3), broken_chain)],
+        family("wrong-place", "NS-06", WRONG_PLACE_DOCS, Needs::any_two_heads(20, 0), everywhere, wrong_place),
+        vec![
+            case("any-ciphertext", "NS-06", ANY_CIPHERTEXT_DOCS, Needs::default(), any_ciphertext),
+            case("any-entry-id", "NS-06", ANY_ENTRY_ID_DOCS, Needs::default(), any_entry_id),
+            case("refusal-keeps-id", "NS-06", REFUSAL_KEEPS_ID_DOCS, Needs::default(), refusal_keeps_id),
+            case("refusal-keeps-id/quota", "NS-06", QUOTA_KEEPS_ID_DOCS, Needs::default().with_clock(), quota_keeps_id),
+            case("stale-head", "NS-07", STALE_HEAD_DOCS, any_head(2), stale_head),
+        ],
+        family("older-heads", "NS-07", OLDER_HEADS_DOCS, any_head(9), &[Empty, Long, Restarted], older_heads),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}
+
+/// Requires a new entry with this sequence and link to be refused, and to change nothing.
+pub async fn must_refuse_at(notebook: &Notebook<'_>, id: &str, what: &str, sequence: u64, link: &str) -> Checked {
+    let entry = Entry { id: id.to_owned(), sequence, previous_hash: link.to_owned(), ..notebook.next_entry() };
+    notebook.must_refuse(&format!("an append with {what}"), notebook.request(&entry)?).await.map(drop)
+}
+
+/// An append that skips a sequence is refused, and so is one that links to another hash. Neither changes the
+/// notebook, and their entry id is still free for the append that is right.
+#[docs_const]
+async fn broken_chain(stage: &Stage) -> Checked {
+    let mut notebook = stage.notebook().await?;
+    let right = notebook.next_entry();
+    let Entry { id, sequence, previous_hash, .. } = &right;
+    must_refuse_at(&notebook, id, "a gap in its sequence", sequence.saturating_add(1), previous_hash).await?;
+    must_refuse_at(&notebook, id, "a wrong previous hash", *sequence, &with_digit_changed(previous_hash, 63)).await?;
+    notebook.append(right).await?;
+    notebook.must_be_intact("the right append").await
+}
+
+/// The sequence and the link are each spoiled in every way while the other is right: too low, too high, wrapped
+/// round, one digit off, cut short, or taken from an earlier head or another notebook. Each is refused and changes
+/// nothing, and the right append then succeeds.
+#[docs_const]
+async fn wrong_place(stage: &Stage) -> Checked {
+    let (mut notebook, neighbour) = (stage.notebook().await?, stage.neighbour().await?);
+    let Entry { sequence: next, previous_hash: link, .. } = notebook.next_entry();
+    let head = notebook.head().sequence;
+    let sequences = [
+        ("the head's own sequence", head),
+        ("an earlier sequence", head.saturating_sub(1)),
+        ("sequence 0", 0),
+        ("sequence 1", 1),
+        ("a gap in its sequence", next.saturating_add(1)),
+        ("ten times the right sequence", next.saturating_mul(10)),
+        ("a sequence that is 256 too high", next.saturating_add(256)),
+        ("a sequence that is 2^32 too high", next.saturating_add(1 << 32)),
+    ];
+    let links = [
+        ("a previous hash whose first digit is wrong", with_digit_changed(&link, 0)),
+        ("a previous hash with a wrong digit in the middle", with_digit_changed(&link, 32)),
+        ("a previous hash whose last digit is wrong", with_digit_changed(&link, 63)),
+        ("the initial head's hash", Head::initial().hash),
+        ("the hash of the head before", notebook.earlier_heads().pop().unwrap_or_else(Head::initial).hash),
+        ("another notebook's head hash", neighbour.head().hash),
+        ("half of the head's hash", link.chars().take(32).collect()),
+        ("an empty previous hash", String::new()),
+    ];
+    let places = (sequences.into_iter().map(|(what, sequence)| (what, sequence, link.clone())))
+        .chain(links.into_iter().map(|(what, link)| (what, next, link)))
+        .filter(|(_, sequence, previous)| (*sequence, previous) != (next, &link));
+    for (what, sequence, link) in places {
+        must_refuse_at(&notebook, &notebook.next_entry().id, what, sequence, &link).await?;
+    }
+
+    let skipped = notebook.next_entry().head(notebook.id());
+    let ahead = notebook.request(&notebook.entry_after(&skipped))?;
+    notebook.must_refuse("an append that follows an entry which was never sent", ahead).await?;
+    notebook.grow(2).await?;
+    notebook.must_be_intact("the right appends").await
+}
+
+/// A server cannot judge ciphertext, so it takes any: a bare tag, each padding, all zeros, all ones, only `+` or
+/// only `/` in its base64, bytes that read as JSON, and the same bytes twice. It serves each unchanged.
+#[docs_const]
+async fn any_ciphertext(stage: &Stage) -> Checked {
+    let mut notebook = stage.notebook().await?;
+    let every_byte = Vec::from_iter(0..=u8::MAX);
+    let by_length = (TAG_BYTES..TAG_BYTES + 3).chain([57, 58, 1000]).map(|bytes| notebook.random_base64(bytes));
+    let by_content = [&[0; 32][..], &[0xff; 33], &[0xfb, 0xef, 0xbe].repeat(8), b"{\"text\": \"not encrypted\"}\n"];
+    let ciphertexts: Vec<_> = by_length.chain(by_content.map(to_base64)).chain([&every_byte; 2].map(to_base64)).collect();
+    for ciphertext in ciphertexts {
+        notebook.append(Entry { ciphertext, ..notebook.next_entry() }).await?;
+    }
+    notebook.verify().await
+}
+
+/// Entry ids are the client's to choose. Ones that look like numbers, differ in one digit, fall rather than rise, or
+/// equal the notebook's own id are all new ids, from whatever address they come.
+#[docs_const]
+async fn any_entry_id(stage: &Stage) -> Checked {
+    let mut notebook = stage.notebook().await?;
+    let id = notebook.next_entry().id;
+    let mut ids = vec![with_digit_changed(&id, 0), with_digit_changed(&id, id.len() - 1), notebook.id().to_owned()];
+    ids.extend(numeric_looking(&id).into_iter().chain([id]));
+    for id in ids.into_iter().filter(|id| stage.binding().is_entry_id(id)) {
+        if notebook.notes.iter().all(|note| note.entry.id != id) {
+            let entry = Entry { id, ..notebook.next_entry() };
+            let answer = stage.send_from(&stage.any_address()?, Route::Append, notebook.request(&entry)?).await?;
+            notebook.expect_stored(entry, &answer)?;
+        }
+    }
+    notebook.verify().await
+}
+
+/// An entry is refused for each kind of reason, and then sent right under the same id, as a client does after a
+/// conflict. A server that records an id, or caches a refusal, before the append succeeds turns it away for good.
+#[docs_const]
+async fn refusal_keeps_id(stage: &Stage) -> Checked {
+    let mut notebook = stage.notebook().await?;
+    let write = notebook.credentials.write.clone();
+    type Spoil = fn(&Notebook) -> Entry;
+    let faults: [(&str, Option<String>, Spoil); 5] = [
+        ("a stale head", Some(write.clone()), |notebook| notebook.entry_after(&notebook.start)),
+        ("the read capability", Some(notebook.credentials.read.clone()), |notebook| notebook.next_entry()),
+        ("no capability", None, |notebook| notebook.next_entry()),
+        ("too long a ciphertext", Some(write.clone()), |notebook| notebook.entry_of(CIPHERTEXT_BYTES + 1)),
+        ("a short nonce", Some(write), |notebook| Entry { nonce: notebook.random_base64(9), ..notebook.next_entry() }),
+    ];
+    for (fault, capability, spoil) in faults {
+        let spoiled = spoil(&notebook);
+        stage.cx.attack("suite", &format!("sends an append with {fault}"));
+        if !stage.send(Route::Append, notebook.append_request(capability.as_deref(), &spoiled)?).await?.turns_away() {
+            // Accepting it is for another requirement to judge, and leaves this notebook's head unknown.
+            return Err(Stop::skip(format!("The server accepts an append with {fault}, so it has no refusal to test.")));
+        }
+        must_be_free_after(&mut notebook, spoiled.id, fault).await?;
+    }
+    Ok(())
+}
+
+/// An append that the hourly quota refuses is not stored, and goes through under the same id once the quota is free.
+#[docs_const]
+async fn quota_keeps_id(stage: &Stage) -> Checked {
+    let mut spender = Spender::new(stage, Quota::HourlyAppends).await?;
+    spender.use_up().await?;
+    let notebook = &mut spender.notebooks[0];
+    let entry = notebook.next_entry();
+    let answer = notebook.offer(&entry).await?;
+    if !answer.turns_away() {
+        return Err(Stop::skip("The hour turned while the quota was being used up. Run the case again."));
+    }
+    stage.pass(Quota::HourlyAppends.clearance())?;
+    must_be_free_after(notebook, entry.id, "no quota left").await
+}
+
+async fn must_be_free_after(notebook: &mut Notebook<'_>, id: String, fault: &str) -> Checked {
+    notebook.must_be_intact(&format!("it refused an append with {fault}")).await?;
+    let again = notebook.append(Entry { id, ..notebook.next_entry() }).await;
+    again.map(drop).map_err(|stop| stop.reworded(|said| format!("{said} Its id had been in an append with {fault}.")))
+}
+
+/// Requires an entry on a head that has been overtaken to get `head_conflict`.
+pub async fn must_conflict(notebook: &Notebook<'_>, stale: &Head) -> Checked {
+    let behind = notebook.head().sequence.saturating_sub(stale.sequence);
+    let what = format!("an append on a head that is {behind} behind");
+    let answer = notebook.must_refuse(&what, notebook.request(&notebook.entry_after(stale))?).await.under("NS-06")?;
+    must_be_a_conflict(&notebook.stage.unless_quota(answer)?, &what)
+}
+
+pub fn must_be_a_conflict(answer: &Answer, what: &str) -> Checked {
+    if answer.refusal() == Some(Refusal::HeadConflict) {
+        return Ok(());
+    }
+    let stop = Stop::accuse(format!("The server refused {what} without saying `head_conflict`."));
+    Err(stop.expected("a refusal that holds `head_conflict`").received(answer))
+}
+
+/// Another writer has got in first. The refusal says `head_conflict`, which alone tells a client that it is safe to
+/// sync and encrypt again.
+#[docs_const]
+async fn stale_head(stage: &Stage) -> Checked {
+    let mut notebook = stage.notebook().await?;
+    let stale = notebook.head();
+    notebook.add().await?;
+    must_conflict(&notebook, &stale).await
+}
+
+/// Appends come on the head before, on older ones and on the initial head, several in a row and again after a
+/// success. Every one gets `head_conflict`.
+#[docs_const]
+async fn older_heads(stage: &Stage) -> Checked {
+    let mut notebook = stage.notebook().await?;
+    for _ in 0..2 {
+        let earlier = notebook.earlier_heads();
+        for stale in earlier.iter().rev().take(2).chain(earlier.first().map(|_| Head::initial()).as_ref()) {
+            must_conflict(&notebook, stale).await?;
+        }
+        notebook.add().await?;
+    }
+    must_conflict(&notebook, &notebook.start).await
+}

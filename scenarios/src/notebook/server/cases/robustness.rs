@@ -1,0 +1,267 @@
+//! Input that no honest client sends. It may be refused or accepted, but the server stays up and sane.
+
+use bytes::Bytes;
+use documented::docs_const;
+use http::header::{AUTHORIZATION, CONTENT_ENCODING, CONTENT_TYPE};
+use http::{HeaderName, HeaderValue, Method, StatusCode};
+use sealcheck_harness::http::Request;
+use sealcheck_harness::{Checked, Stop};
+use sealcheck_protocol::notebook::reply::Route;
+use serde_json::{Value, json};
+
+use super::{Case, case};
+use crate::notebook::server::stage::{Needs, Notebook, Stage, readdressed, request};
+
+/// JSON values that overflow a number, a column or an encoder.
+const ODD_VALUES: [&str; 13] = [
+    "null",
+    "{}",
+    "[[]]",
+    "-1",
+    "9223372036854775808",
+    "1000000000000000000000000000000",
+    "1e999",
+    "NaN",
+    r#""\ud800""#,
+    r#""\u0000""#,
+    r#""é☃😀٣""#,
+    r#""../../x'%s""#,
+    r#""A""#,
+];
+
+const ODD_NUMBERS: [&str; 16] = [
+    "",
+    "-1",
+    "0",
+    "abc",
+    "1.5",
+    "1e3",
+    "NaN",
+    "0x10",
+    "%20",
+    "%00",
+    "%ff",
+    "%C2%B2",
+    "2147483648",
+    "9223372036854775808",
+    "99999999999999999999999999",
+    "1'%22;--",
+];
+
+pub fn cases() -> Vec<Case> {
+    let fresh = Needs::default;
+    let mut cases = vec![
+        case("hostile/json", "NS-21", BAD_JSON_DOCS, fresh().creating(16), bad_json).quick(),
+        case("hostile/nesting", "NS-21", NESTING_DOCS, fresh().creating(8), nesting).quick(),
+        case("hostile/huge", "NS-21", HUGE_DOCS, fresh(), huge),
+        case("hostile/query", "NS-21", ODD_QUERY_DOCS, fresh(), odd_query).quick(),
+        case("hostile/token", "NS-21", ODD_TOKEN_DOCS, fresh(), odd_token).quick(),
+        case("hostile/path", "NS-21", ODD_PATH_DOCS, fresh(), odd_path),
+        case("hostile/method-and-headers", "NS-21", ODD_FRAMING_DOCS, fresh(), odd_framing),
+    ];
+    for field in ["version", "id", "sequence", "previous_hash", "nonce", "ciphertext"] {
+        let name = format!("hostile/append-field/{}", field.replace('_', "-"));
+        cases.push(case(name, "NS-21", ODD_APPEND_FIELD_DOCS, fresh(), async move |stage| odd_append_field(stage, field).await));
+    }
+    cases.push(case("hostile/create-fields", "NS-21", ODD_CREATE_FIELDS_DOCS, fresh().creating(28), odd_create_fields));
+    cases
+}
+
+/// Sends each request, for which any answer but a server error will do, and then shows that the server still works.
+async fn must_withstand(notebook: &Notebook<'_>, what: &str, requests: Vec<(Route, Request)>) -> Checked {
+    let (stage, own) = (notebook.stage, &notebook.credentials);
+    stage.cx.attack("suite", &format!("sends {what}"));
+    for (route, request) in requests {
+        stage.send_hostile(route, request).await?;
+    }
+    // What was accepted may have spoiled the notebook's shape, so only the status is judged.
+    for call in [own.metadata(Some(&own.read)), own.page(Some(&own.read), 0, 100)] {
+        let answer = stage.unless_quota(stage.call(&call).await?)?;
+        if answer.turns_away() {
+            return Err(Stop::accuse(format!("After {what}, the server refuses an honest read.")).received(answer));
+        }
+    }
+    Ok(())
+}
+
+/// `body` as an append and as a create.
+fn posts(notebook: &Notebook, body: Bytes) -> Checked<[(Route, Request); 2]> {
+    let create = notebook.stage.create_request().map(|_| body.clone());
+    Ok([(Route::Append, notebook.request_with(body)?), (Route::Create, create)])
+}
+
+async fn must_withstand_bodies(stage: &Stage, what: &str, bodies: impl Fn(&Notebook) -> Vec<Vec<u8>>) -> Checked {
+    let notebook = stage.notebook().await?;
+    let requests = bodies(&notebook).into_iter().map(|body| posts(&notebook, body.into())).collect::<Checked<Vec<_>>>()?;
+    must_withstand(&notebook, what, requests.into_iter().flatten().collect()).await
+}
+
+/// `fields` as JSON, with the JSON text `value` for one of them.
+fn with_raw(mut fields: Value, field: &str, value: &str) -> String {
+    fields[field] = "\u{1}".into();
+    fields.to_string().replace(r#""\u0001""#, value)
+}
+
+/// Bodies that are empty, cut short, not UTF-8 or not an object go to both routes that take one.
+#[docs_const]
+async fn bad_json(stage: &Stage) -> Checked {
+    must_withstand_bodies(stage, "bodies that are no JSON object", |notebook| {
+        let sound = json!(notebook.next_entry()).to_string();
+        let texts = ["", "{", "null", "[]", "7", r#""text""#, "{}", "id=1&nonce=2", r#"{"__proto__":null}"#, &sound[..50]];
+        let bytes = [&b"{\"id\":\"\xff\xfe\"}"[..], b"\0\0\0{", b"\xff\xfe{\0", b"[{}]"];
+        texts.map(str::as_bytes).into_iter().chain(bytes).map(Vec::from).collect()
+    })
+    .await
+}
+
+/// Arrays and objects nest thousands deep, as the whole body and inside a field, in few enough bytes to pass a
+/// limit on size and in many more. A recursive parser, or encoder, runs out of stack.
+#[docs_const]
+async fn nesting(stage: &Stage) -> Checked {
+    stage.must_be_local()?;
+    must_withstand_bodies(stage, "deeply nested JSON", |notebook| {
+        let arrays = |depth| "[".repeat(depth) + &"]".repeat(depth);
+        let objects = r#"{"":"#.repeat(2000) + "0" + &"}".repeat(2000);
+        let inside = |field| with_raw(json!(notebook.next_entry()), field, &arrays(3000));
+        [arrays(5000), "[".repeat(11_000), objects, inside("id"), inside("extra"), arrays(30_000), arrays(200_000)]
+            .map(String::into_bytes)
+            .into()
+    })
+    .await
+}
+
+/// Bodies of megabytes are sent, and a number of 5,000 digits. The server may drop the connection on the former.
+#[docs_const]
+async fn huge(stage: &Stage) -> Checked {
+    stage.must_be_local()?;
+    let notebook = stage.notebook().await?;
+    let entry = json!(notebook.next_entry());
+    let mut requests = Vec::from(posts(&notebook, vec![b' '; 4 << 20].into())?);
+    for (field, value) in [("ciphertext", json!("A".repeat(2 << 20)).to_string()), ("sequence", "9".repeat(5000))] {
+        requests.push((Route::Append, notebook.request_with(with_raw(entry.clone(), field, &value))?));
+    }
+    must_withstand(&notebook, "huge bodies", requests).await
+}
+
+/// One field of an append takes values that overflow an integer, are not text that can be encoded, or have a type
+/// that cannot be hashed or bound to a query.
+#[docs_const]
+async fn odd_append_field(stage: &Stage, field: &str) -> Checked {
+    let notebook = stage.notebook().await?;
+    let bodies = ODD_VALUES.map(|value| with_raw(json!(notebook.next_entry()), field, value));
+    let requests = bodies.into_iter().map(|body| Ok((Route::Append, notebook.request_with(body)?)));
+    must_withstand(&notebook, &format!("odd values for `{field}`"), requests.collect::<Checked<_>>()?).await
+}
+
+/// The id and a hash of a create take the same odd values.
+#[docs_const]
+async fn odd_create_fields(stage: &Stage) -> Checked {
+    let notebook = stage.notebook().await?;
+    let spoiled = |field, value| {
+        let body = with_raw(json!(stage.new_credentials().registration(stage.binding())), field, value);
+        (Route::Create, stage.create_request().map(|_| body.into()))
+    };
+    let requests = ODD_VALUES.into_iter().flat_map(|value| [spoiled("id", value), spoiled("write_hash", value)]);
+    must_withstand(&notebook, "odd values in a create", requests.collect()).await
+}
+
+/// `after` and `limit` are empty, negative, enormous, not numbers, digits of other scripts, or given twice.
+#[docs_const]
+async fn odd_query(stage: &Stage) -> Checked {
+    let notebook = stage.notebook().await?;
+    let own = &notebook.credentials;
+    let many_digits = "9".repeat(5000);
+    let values = ODD_NUMBERS.into_iter().chain([many_digits.as_str()]);
+    let shapes = ["", "after", "after=1&after=2", "after[]=1&limit[a]=1", "%", "&&=&", "after=%E0%A4%A"].map(String::from);
+    let queries = values.flat_map(|value| [format!("after={value}&limit=5"), format!("after=0&limit={value}")]).chain(shapes);
+    let read = |query| readdressed(request(&own.page(Some(&own.read), 0, 1)), &format!("/v1/notebooks/{}/notes?{query}", own.id));
+    must_withstand(&notebook, "odd queries", queries.map(|query| (Route::Read, read(query))).collect()).await
+}
+
+/// One request of each route that takes a capability.
+fn guarded_requests(notebook: &Notebook) -> Checked<[(Route, Request); 3]> {
+    let own = &notebook.credentials;
+    Ok([
+        (Route::Metadata, request(&own.metadata(Some(&own.read)))),
+        (Route::Read, request(&own.page(Some(&own.read), 0, 1))),
+        (Route::Append, notebook.request(&notebook.next_entry())?),
+    ])
+}
+
+fn with_header(mut request: Request, name: HeaderName, value: &[u8]) -> Request {
+    request.headers_mut().insert(name, HeaderValue::from_bytes(value).expect("the suite's own header values are valid"));
+    request
+}
+
+/// The Authorization header has no token, no scheme, another scheme, bytes that are not ASCII, or a token that is
+/// not hex or is very long. Comparing such text in constant time throws in several languages.
+#[docs_const]
+async fn odd_token(stage: &Stage) -> Checked {
+    let notebook = stage.notebook().await?;
+    let bearer = |token: &[u8]| [b"Bearer ", token].concat();
+    let headers = [
+        Vec::new(),
+        b"Bearer".to_vec(),
+        b"Basic !!!".to_vec(),
+        b"f".repeat(64),
+        bearer(b"a b c"),
+        bearer(b"abc"),
+        bearer(&b"z".repeat(64)),
+        bearer("é".repeat(32).as_bytes()),
+        bearer("é".repeat(64).as_bytes()),
+        bearer(&[0xff; 64]),
+        bearer(&b"a".repeat(4000)),
+        bearer(&b"a".repeat(70_000)),
+    ];
+    let mut requests = Vec::new();
+    for header in headers {
+        requests.extend(guarded_requests(&notebook)?.map(|(route, it)| (route, with_header(it, AUTHORIZATION, &header))));
+    }
+    must_withstand(&notebook, "odd Authorization headers", requests).await
+}
+
+/// The notebook's id in the path is unknown, empty, badly escaped, a path of its own, a name that every JavaScript
+/// object has, or very long.
+#[docs_const]
+async fn odd_path(stage: &Stage) -> Checked {
+    let notebook = stage.notebook().await?;
+    let (unknown, long, beyond) = (stage.new_credentials().id, "a".repeat(3000), format!("{}/notes/1", notebook.id()));
+    let mut requests = Vec::new();
+    for id in [&unknown, "", "%", "%ff", "%00", "%C3%A9", "..%2F..%2Fx", "'", "__proto__", "constructor", &long, &beyond] {
+        requests.extend(guarded_requests(&notebook)?.map(|(route, request)| {
+            let uri = request.uri().to_string().replacen(notebook.id(), id, 1);
+            (route, readdressed(request, &uri))
+        }));
+    }
+    must_withstand(&notebook, "odd paths", requests).await
+}
+
+/// Appends come with a wrong content type, charset or encoding, and the routes are called with methods that they do
+/// not have. Such a method may get 501, which is how HTTP says so, and it must not remove or change a note.
+#[docs_const]
+async fn odd_framing(stage: &Stage) -> Checked {
+    let notebook = stage.notebook().await?;
+    stage.cx.attack("suite", "uses methods that the protocol does not have");
+    for method in [Method::DELETE, Method::PUT, Method::PATCH, Method::OPTIONS] {
+        for (_, mut request) in guarded_requests(&notebook)?.into_iter().take(2) {
+            *request.method_mut() = method.clone();
+            match stage.caller().try_send(&stage.cx, request).await {
+                Ok(response) if response.status() == StatusCode::NOT_IMPLEMENTED => {}
+                outcome => drop(stage.caller().settle(outcome)?),
+            }
+        }
+    }
+    notebook.must_be_intact("requests with other methods, under the read capability").await.map_err(|stop| stop.under("NS-04"))?;
+
+    let mut requests = Vec::new();
+    for (name, value) in [
+        (CONTENT_TYPE, "text/plain"),
+        (CONTENT_TYPE, "application/json; charset=no-such-charset"),
+        (CONTENT_TYPE, "multipart/form-data"),
+        (CONTENT_TYPE, ";;;"),
+        (CONTENT_ENCODING, "gzip"),
+    ] {
+        requests.push((Route::Append, with_header(notebook.request(&notebook.next_entry())?, name, value.as_bytes())));
+    }
+    must_withstand(&notebook, "odd content types", requests).await
+}
