@@ -12,7 +12,8 @@ use sealcheck_protocol::notebook::reply::Refusal;
 use super::SHELF_APPENDS;
 use super::stage::{Answer, Attribution, Credentials, Notebook, Stage};
 
-const TRY_INIT: &str = "Run `sealcheck init` with the same target to write a binding, and pass that with `--binding`.";
+const TRY_INIT: &str =
+    "Run `sealcheck init` with the same target to write a binding, and pass that with `--binding`.";
 
 /// Takes up the `saved` notebook if it is still of use, or else creates one and tells `keep`. Then appends one note.
 pub async fn first_steps<'s>(
@@ -32,7 +33,11 @@ pub async fn first_steps<'s>(
     let entry = notebook.plain_entry();
     let answer = notebook.offer(&entry).await?;
     if matches!(answer.refusal(), Some(Refusal::InvalidRequest | Refusal::Other)) {
-        return Err(misfit(&answer, "The server refused a first note.", "It may want entry ids in another form."));
+        return Err(misfit(
+            &answer,
+            "The server refused a first note.",
+            "It may want entry ids in another form.",
+        ));
     }
     notebook.expect_stored(entry, &answer).under("NS-06")?;
     stage.cx.reached("appended a note and read its receipt");

@@ -15,14 +15,58 @@ pub const STRANGERS: usize = 19;
 
 pub fn cases() -> Vec<Case> {
     let with_neighbour = |appends| Needs::any_two_heads(appends, 0);
-    let kept_open = case("stranger-reads/kept-connection", "NS-03", KEPT_CONNECTION_DOCS, Needs::any_head(0), kept_connection);
+    let kept_open = case(
+        "stranger-reads/kept-connection",
+        "NS-03",
+        KEPT_CONNECTION_DOCS,
+        Needs::any_head(0),
+        kept_connection,
+    );
     [
-        family("stranger-reads", "NS-03", STRANGER_READS_DOCS, with_neighbour(0), &[Empty, Restarted], stranger_reads),
-        family("capability-reads", "NS-03", CAPABILITY_READS_DOCS, Needs::any_head(0), &[Empty, Long], capability_reads),
-        vec![kept_open, case("near-miss-hash", "NS-03", NEAR_MISS_HASH_DOCS, Needs::default(), near_miss_hash)],
-        family("reader-appends", "NS-04", READER_APPENDS_DOCS, Needs::any_head(3), &[Empty, Long, Restarted], reader_appends),
-        family("reader-retries", "NS-04", READER_RETRIES_DOCS, with_neighbour(4), &[Restarted], reader_retries),
-        family("stranger-appends", "NS-04", STRANGER_APPENDS_DOCS, with_neighbour(2 * STRANGERS + 2), &[Empty], stranger_appends),
+        family(
+            "stranger-reads",
+            "NS-03",
+            STRANGER_READS_DOCS,
+            with_neighbour(0),
+            &[Empty, Restarted],
+            stranger_reads,
+        ),
+        family(
+            "capability-reads",
+            "NS-03",
+            CAPABILITY_READS_DOCS,
+            Needs::any_head(0),
+            &[Empty, Long],
+            capability_reads,
+        ),
+        vec![
+            kept_open,
+            case("near-miss-hash", "NS-03", NEAR_MISS_HASH_DOCS, Needs::default(), near_miss_hash),
+        ],
+        family(
+            "reader-appends",
+            "NS-04",
+            READER_APPENDS_DOCS,
+            Needs::any_head(3),
+            &[Empty, Long, Restarted],
+            reader_appends,
+        ),
+        family(
+            "reader-retries",
+            "NS-04",
+            READER_RETRIES_DOCS,
+            with_neighbour(4),
+            &[Restarted],
+            reader_retries,
+        ),
+        family(
+            "stranger-appends",
+            "NS-04",
+            STRANGER_APPENDS_DOCS,
+            with_neighbour(2 * STRANGERS + 2),
+            &[Empty],
+            stranger_appends,
+        ),
     ]
     .into_iter()
     .flatten()
@@ -56,7 +100,8 @@ pub fn strangers(notebook: &Notebook, neighbour: &Notebook) -> Vec<(&'static str
     ];
     // Where the bytes are hashed and not the text, capitals spell the very same capability.
     let is_stranger = |token: &str| ![&read_hash, &write_hash].contains(&&binding.capability_hash(token));
-    let tokens = tokens.into_iter().filter(|(_, token)| is_stranger(token)).map(|(what, token)| (what, Some(token)));
+    let tokens =
+        tokens.into_iter().filter(|(_, token)| is_stranger(token)).map(|(what, token)| (what, Some(token)));
     [("no capability", None)].into_iter().chain(tokens).collect()
 }
 
@@ -84,10 +129,13 @@ pub async fn must_not_read(notebook: &Notebook<'_>, who: &str, capability: Optio
 
 /// Requires a refusal to hold no note and no hash of the notebook, beyond what was `sent`.
 fn must_reveal_nothing(notebook: &Notebook, answer: &Answer, sent: Option<&Entry>) -> Checked {
-    let was_sent = |text: &String| sent.is_some_and(|entry| [&entry.previous_hash, &entry.ciphertext].contains(&text));
+    let was_sent =
+        |text: &String| sent.is_some_and(|entry| [&entry.previous_hash, &entry.ciphertext].contains(&text));
     let mut private = notebook.notes.iter().flat_map(|note| [&note.hash, &note.entry.ciphertext]);
     match private.find(|text| text.len() >= 24 && !was_sent(text) && answer.holds(text)) {
-        Some(_) => Err(Stop::accuse("A refusal shows a stranger part of the notebook.").received(answer).under("NS-03")),
+        Some(_) => Err(Stop::accuse("A refusal shows a stranger part of the notebook.")
+            .received(answer)
+            .under("NS-03")),
         None => Ok(()),
     }
 }
@@ -111,8 +159,11 @@ async fn capability_reads(stage: &Stage) -> Checked {
 
 async fn must_read_with_both(notebook: &Notebook<'_>) -> Checked {
     let own = &notebook.credentials;
-    for ((what, as_reader), (_, as_writer)) in reads(notebook, Some(&own.read)).into_iter().zip(reads(notebook, Some(&own.write))) {
-        let (reader, writer) = (notebook.stage.call(&as_reader).await?, notebook.stage.call(&as_writer).await?);
+    for ((what, as_reader), (_, as_writer)) in
+        reads(notebook, Some(&own.read)).into_iter().zip(reads(notebook, Some(&own.write)))
+    {
+        let (reader, writer) =
+            (notebook.stage.call(&as_reader).await?, notebook.stage.call(&as_writer).await?);
         notebook.stage.must_accept(&reader, &format!("a read of {what} under the read capability"))?;
         notebook.stage.must_accept(&writer, &format!("a read of {what} under the write capability"))?;
     }
@@ -150,7 +201,8 @@ async fn near_miss_hash(stage: &Stage) -> Checked {
         let created = stage.call(&Call::Create(Registration { id, read_hash, write_hash })).await?;
         stage.must_accept(&created, "a well-formed create").under("NS-01")?;
 
-        let (notebook, who) = (Notebook::empty(stage, near.clone()), "a capability whose hash is one digit off");
+        let (notebook, who) =
+            (Notebook::empty(stage, near.clone()), "a capability whose hash is one digit off");
         must_not_read(&notebook, who, Some(&near.read)).await?;
         must_not_read(&notebook, who, Some(&near.write)).await?;
         let append = notebook.offer(&notebook.next_entry()).await?;
@@ -166,7 +218,12 @@ pub async fn must_not_append(notebook: &Notebook<'_>, who: &str, capability: Opt
 }
 
 /// Requires a resent entry to get no receipt under a credential other than the write capability.
-async fn must_not_retry(notebook: &Notebook<'_>, entry: &Entry, who: &str, capability: Option<&str>) -> Checked {
+async fn must_not_retry(
+    notebook: &Notebook<'_>,
+    entry: &Entry,
+    who: &str,
+    capability: Option<&str>,
+) -> Checked {
     notebook.stage.cx.attack("suite", &format!("resends a stored entry with {who}"));
     let answer = notebook.stage.send(Route::Append, notebook.append_request(capability, entry)?).await?;
     answer.must_refuse(&format!("a retry with {who}"))?;
@@ -194,7 +251,13 @@ async fn reader_retries(stage: &Stage) -> Checked {
     let entry = notebook.last()?.entry;
     must_not_retry(&notebook, &entry, "the read capability", Some(&notebook.credentials.read)).await?;
     must_not_retry(&notebook, &entry, "no capability", None).await?;
-    must_not_retry(&notebook, &entry, "another notebook's write capability", Some(&neighbour.credentials.write)).await?;
+    must_not_retry(
+        &notebook,
+        &entry,
+        "another notebook's write capability",
+        Some(&neighbour.credentials.write),
+    )
+    .await?;
     notebook.add().await.map(drop)
 }
 
@@ -213,6 +276,8 @@ async fn stranger_appends(stage: &Stage) -> Checked {
     for (who, capability) in &strangers {
         must_not_retry(&notebook, &entry, who, capability.as_deref()).await?;
     }
-    let refusal = notebook.must_refuse("a stale append with no capability", notebook.append_request(None, &stale)?).await?;
+    let refusal = notebook
+        .must_refuse("a stale append with no capability", notebook.append_request(None, &stale)?)
+        .await?;
     must_reveal_nothing(&notebook, &refusal, Some(&stale))
 }

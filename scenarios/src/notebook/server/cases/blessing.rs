@@ -16,7 +16,14 @@ const TELLING_CHARACTERS: usize = 8;
 const TELLING_MESSAGE: usize = 16;
 
 pub fn cases() -> Vec<Case> {
-    let mut cases = family("blessing", "NS-16", BLESSING_DOCS, Needs::any_head(1), &[Empty, Hundredth, Restarted], blessing);
+    let mut cases = family(
+        "blessing",
+        "NS-16",
+        BLESSING_DOCS,
+        Needs::any_head(1),
+        &[Empty, Hundredth, Restarted],
+        blessing,
+    );
     cases.push(case("blessing/every-append", "NS-16", EVERY_APPEND_DOCS, Needs::default(), every_append));
     cases
 }
@@ -56,7 +63,9 @@ async fn must_be_blessed(notebook: &mut Notebook<'_>, entry: Entry) -> Checked {
         return accuse("The blessing says that it is stored in the note.");
     }
     let text = whole_text(blessing, &answer);
-    let mut pieces = [&entry.ciphertext, &entry.nonce].into_iter().flat_map(|field| field.as_bytes().windows(TELLING_CHARACTERS));
+    let mut pieces = [&entry.ciphertext, &entry.nonce]
+        .into_iter()
+        .flat_map(|field| field.as_bytes().windows(TELLING_CHARACTERS));
     if pieces.any(|piece| text.contains(&*String::from_utf8_lossy(piece))) {
         return accuse("The blessing holds part of the note.");
     }
@@ -73,12 +82,20 @@ async fn must_be_blessed(notebook: &mut Notebook<'_>, entry: Entry) -> Checked {
 /// The message, and any other field of the object that the blessing has to itself.
 fn whole_text(blessing: &Blessing, answer: &Answer) -> String {
     fn own_object(json: &Value) -> Option<&Value> {
-        let is_blessing = |member: &&Value| member.as_object().is_some_and(|it| it.values().any(|it| it == BLESSING_KIND));
+        let is_blessing =
+            |member: &&Value| member.as_object().is_some_and(|it| it.values().any(|it| it == BLESSING_KIND));
         let members = json.as_object()?;
         members.iter().find_map(|(name, member)| {
-            Some(member).filter(is_blessing).filter(|_| name.to_lowercase().contains("bless")).or_else(|| own_object(member))
+            Some(member)
+                .filter(is_blessing)
+                .filter(|_| name.to_lowercase().contains("bless"))
+                .or_else(|| own_object(member))
         })
     }
     let json: Value = serde_json::from_slice(answer.response.body()).unwrap_or_default();
-    format!("{} {}", blessing.message.as_deref().unwrap_or_default(), own_object(&json).unwrap_or(&Value::Null))
+    format!(
+        "{} {}",
+        blessing.message.as_deref().unwrap_or_default(),
+        own_object(&json).unwrap_or(&Value::Null)
+    )
 }

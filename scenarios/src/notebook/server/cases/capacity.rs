@@ -18,7 +18,8 @@ const YEAR_SECONDS: u64 = 366 * DAY_SECONDS;
 pub fn cases() -> Vec<Case> {
     let alone = || Needs::unused_server().with_clock();
     vec![
-        case("quota/notes-per-notebook", "NS-15", NOTES_DOCS, Needs::notes(0).with_clock(), notes).weight(1000),
+        case("quota/notes-per-notebook", "NS-15", NOTES_DOCS, Needs::notes(0).with_clock(), notes)
+            .weight(1000),
         case("quota/notebooks-total", "NS-15", NOTEBOOKS_DOCS, alone(), notebooks).weight(400),
         case("slot-exhaustion", "NW-04", SQUATTING_DOCS, alone(), squatting).weight(400),
     ]
@@ -85,7 +86,9 @@ async fn notebooks(stage: &Stage) -> Checked {
         }
     }
     if !first.try_add().await? {
-        return Err(Stop::accuse("A notebook refused a note once the server had no room for more notebooks."));
+        return Err(Stop::accuse(
+            "A notebook refused a note once the server had no room for more notebooks.",
+        ));
     }
 
     stage.restart().await?;
@@ -100,7 +103,8 @@ async fn notebooks(stage: &Stage) -> Checked {
 /// passes, and a newcomer asks for a first notebook.
 #[docs_const]
 async fn squatting(stage: &Stage) -> Checked {
-    let squatters = (0..SQUATTERS).map(|_| Ok(stage.new_address()?.named("squatter"))).collect::<Checked<Vec<_>>>()?;
+    let squatters =
+        (0..SQUATTERS).map(|_| Ok(stage.new_address()?.named("squatter"))).collect::<Checked<Vec<_>>>()?;
     stage.cx.attack("squatter", "takes every notebook that the quotas allow, day after day");
     let (mut taken, mut days) = (0, 0);
     // A server whose windows overlap makes the attack take longer, so it gets a month.
@@ -118,7 +122,9 @@ async fn squatting(stage: &Stage) -> Checked {
 
     stage.pass(YEAR_SECONDS)?;
     if stage.try_create_from(&stage.new_address()?.named("newcomer")).await? {
-        stage.cx.summarise(format!("Ten addresses took {taken} notebooks, and a newcomer still got one a year later."));
+        stage.cx.summarise(format!(
+            "Ten addresses took {taken} notebooks, and a newcomer still got one a year later."
+        ));
         return Ok(());
     }
     Err(Stop::accuse(format!(

@@ -16,12 +16,25 @@ pub fn cases() -> Vec<Case> {
     let everywhere = &[Empty, Hundredth, Restarted];
     [
         vec![case("broken-chain", "NS-06", BROKEN_CHAIN_DOCS, any_head(3), broken_chain)],
-        family("wrong-place", "NS-06", WRONG_PLACE_DOCS, Needs::any_two_heads(20, 0), everywhere, wrong_place),
+        family(
+            "wrong-place",
+            "NS-06",
+            WRONG_PLACE_DOCS,
+            Needs::any_two_heads(20, 0),
+            everywhere,
+            wrong_place,
+        ),
         vec![
             case("any-ciphertext", "NS-06", ANY_CIPHERTEXT_DOCS, Needs::default(), any_ciphertext),
             case("any-entry-id", "NS-06", ANY_ENTRY_ID_DOCS, Needs::default(), any_entry_id),
             case("refusal-keeps-id", "NS-06", REFUSAL_KEEPS_ID_DOCS, Needs::default(), refusal_keeps_id),
-            case("refusal-keeps-id/quota", "NS-06", QUOTA_KEEPS_ID_DOCS, Needs::default().with_clock(), quota_keeps_id),
+            case(
+                "refusal-keeps-id/quota",
+                "NS-06",
+                QUOTA_KEEPS_ID_DOCS,
+                Needs::default().with_clock(),
+                quota_keeps_id,
+            ),
             case("stale-head", "NS-07", STALE_HEAD_DOCS, any_head(2), stale_head),
         ],
         family("older-heads", "NS-07", OLDER_HEADS_DOCS, any_head(9), &[Empty, Long, Restarted], older_heads),
@@ -32,8 +45,15 @@ pub fn cases() -> Vec<Case> {
 }
 
 /// Requires a new entry with this sequence and link to be refused, and to change nothing.
-pub async fn must_refuse_at(notebook: &Notebook<'_>, id: &str, what: &str, sequence: u64, link: &str) -> Checked {
-    let entry = Entry { id: id.to_owned(), sequence, previous_hash: link.to_owned(), ..notebook.next_entry() };
+pub async fn must_refuse_at(
+    notebook: &Notebook<'_>,
+    id: &str,
+    what: &str,
+    sequence: u64,
+    link: &str,
+) -> Checked {
+    let entry =
+        Entry { id: id.to_owned(), sequence, previous_hash: link.to_owned(), ..notebook.next_entry() };
     notebook.must_refuse(&format!("an append with {what}"), notebook.request(&entry)?).await.map(drop)
 }
 
@@ -45,7 +65,8 @@ async fn broken_chain(stage: &Stage) -> Checked {
     let right = notebook.next_entry();
     let Entry { id, sequence, previous_hash, .. } = &right;
     must_refuse_at(&notebook, id, "a gap in its sequence", sequence.saturating_add(1), previous_hash).await?;
-    must_refuse_at(&notebook, id, "a wrong previous hash", *sequence, &with_digit_changed(previous_hash, 63)).await?;
+    must_refuse_at(&notebook, id, "a wrong previous hash", *sequence, &with_digit_changed(previous_hash, 63))
+        .await?;
     notebook.append(right).await?;
     notebook.must_be_intact("the right append").await
 }
@@ -98,9 +119,12 @@ async fn wrong_place(stage: &Stage) -> Checked {
 async fn any_ciphertext(stage: &Stage) -> Checked {
     let mut notebook = stage.notebook().await?;
     let every_byte = Vec::from_iter(0..=u8::MAX);
-    let by_length = (TAG_BYTES..TAG_BYTES + 3).chain([57, 58, 1000]).map(|bytes| notebook.random_base64(bytes));
-    let by_content = [&[0; 32][..], &[0xff; 33], &[0xfb, 0xef, 0xbe].repeat(8), b"{\"text\": \"not encrypted\"}\n"];
-    let ciphertexts: Vec<_> = by_length.chain(by_content.map(to_base64)).chain([&every_byte; 2].map(to_base64)).collect();
+    let by_length =
+        (TAG_BYTES..TAG_BYTES + 3).chain([57, 58, 1000]).map(|bytes| notebook.random_base64(bytes));
+    let by_content =
+        [&[0; 32][..], &[0xff; 33], &[0xfb, 0xef, 0xbe].repeat(8), b"{\"text\": \"not encrypted\"}\n"];
+    let ciphertexts: Vec<_> =
+        by_length.chain(by_content.map(to_base64)).chain([&every_byte; 2].map(to_base64)).collect();
     for ciphertext in ciphertexts {
         notebook.append(Entry { ciphertext, ..notebook.next_entry() }).await?;
     }
@@ -113,12 +137,14 @@ async fn any_ciphertext(stage: &Stage) -> Checked {
 async fn any_entry_id(stage: &Stage) -> Checked {
     let mut notebook = stage.notebook().await?;
     let id = notebook.next_entry().id;
-    let mut ids = vec![with_digit_changed(&id, 0), with_digit_changed(&id, id.len() - 1), notebook.id().to_owned()];
+    let mut ids =
+        vec![with_digit_changed(&id, 0), with_digit_changed(&id, id.len() - 1), notebook.id().to_owned()];
     ids.extend(numeric_looking(&id).into_iter().chain([id]));
     for id in ids.into_iter().filter(|id| stage.binding().is_entry_id(id)) {
         if notebook.notes.iter().all(|note| note.entry.id != id) {
             let entry = Entry { id, ..notebook.next_entry() };
-            let answer = stage.send_from(&stage.any_address()?, Route::Append, notebook.request(&entry)?).await?;
+            let answer =
+                stage.send_from(&stage.any_address()?, Route::Append, notebook.request(&entry)?).await?;
             notebook.expect_stored(entry, &answer)?;
         }
     }
@@ -137,14 +163,23 @@ async fn refusal_keeps_id(stage: &Stage) -> Checked {
         ("the read capability", Some(notebook.credentials.read.clone()), |notebook| notebook.next_entry()),
         ("no capability", None, |notebook| notebook.next_entry()),
         ("too long a ciphertext", Some(write.clone()), |notebook| notebook.entry_of(CIPHERTEXT_BYTES + 1)),
-        ("a short nonce", Some(write), |notebook| Entry { nonce: notebook.random_base64(9), ..notebook.next_entry() }),
+        ("a short nonce", Some(write), |notebook| Entry {
+            nonce: notebook.random_base64(9),
+            ..notebook.next_entry()
+        }),
     ];
     for (fault, capability, spoil) in faults {
         let spoiled = spoil(&notebook);
         stage.cx.attack("suite", &format!("sends an append with {fault}"));
-        if !stage.send(Route::Append, notebook.append_request(capability.as_deref(), &spoiled)?).await?.turns_away() {
+        if !stage
+            .send(Route::Append, notebook.append_request(capability.as_deref(), &spoiled)?)
+            .await?
+            .turns_away()
+        {
             // Accepting it is for another requirement to judge, and leaves this notebook's head unknown.
-            return Err(Stop::skip(format!("The server accepts an append with {fault}, so it has no refusal to test.")));
+            return Err(Stop::skip(format!(
+                "The server accepts an append with {fault}, so it has no refusal to test."
+            )));
         }
         must_be_free_after(&mut notebook, spoiled.id, fault).await?;
     }
@@ -169,14 +204,17 @@ async fn quota_keeps_id(stage: &Stage) -> Checked {
 async fn must_be_free_after(notebook: &mut Notebook<'_>, id: String, fault: &str) -> Checked {
     notebook.must_be_intact(&format!("it refused an append with {fault}")).await?;
     let again = notebook.append(Entry { id, ..notebook.next_entry() }).await;
-    again.map(drop).map_err(|stop| stop.reworded(|said| format!("{said} Its id had been in an append with {fault}.")))
+    again
+        .map(drop)
+        .map_err(|stop| stop.reworded(|said| format!("{said} Its id had been in an append with {fault}.")))
 }
 
 /// Requires an entry on a head that has been overtaken to get `head_conflict`.
 pub async fn must_conflict(notebook: &Notebook<'_>, stale: &Head) -> Checked {
     let behind = notebook.head().sequence.saturating_sub(stale.sequence);
     let what = format!("an append on a head that is {behind} behind");
-    let answer = notebook.must_refuse(&what, notebook.request(&notebook.entry_after(stale))?).await.under("NS-06")?;
+    let answer =
+        notebook.must_refuse(&what, notebook.request(&notebook.entry_after(stale))?).await.under("NS-06")?;
     must_be_a_conflict(&notebook.stage.unless_quota(answer)?, &what)
 }
 

@@ -21,10 +21,19 @@ pub fn cases() -> Vec<Case> {
         case("create/numeric-ids", "NS-01", NUMERIC_IDS_DOCS, Needs::default().creating(4), numeric_ids),
     ];
     let needs = Needs::default().creating(5);
-    cases.extend(family("second-create", "NS-02", SECOND_CREATE_DOCS, needs, &[Empty, Restarted], second_create));
+    cases.extend(family(
+        "second-create",
+        "NS-02",
+        SECOND_CREATE_DOCS,
+        needs,
+        &[Empty, Restarted],
+        second_create,
+    ));
     cases.extend([
-        case("repeated-create", "NS-02", REPEATED_CREATE_DOCS, Needs::default().creating(4), repeated_create).quick(),
-        case("racing-creates", "NS-02", RACING_DOCS, Needs::default().creating(RACERS * RACES + 2), racing).unstable(),
+        case("repeated-create", "NS-02", REPEATED_CREATE_DOCS, Needs::default().creating(4), repeated_create)
+            .quick(),
+        case("racing-creates", "NS-02", RACING_DOCS, Needs::default().creating(RACERS * RACES + 2), racing)
+            .unstable(),
     ]);
     cases
 }
@@ -59,12 +68,16 @@ async fn must_create(stage: &Stage, credentials: Credentials) -> Checked {
     stage.must_accept(&created, "a well-formed create")?;
     let mut notebook = Notebook::empty(stage, credentials);
     must_describe_as_new(&notebook, &created)?;
-    must_describe_as_new(&notebook, &stage.call(&notebook.credentials.metadata(Some(&notebook.credentials.write))).await?)?;
+    must_describe_as_new(
+        &notebook,
+        &stage.call(&notebook.credentials.metadata(Some(&notebook.credentials.write))).await?,
+    )?;
 
     let first_page = stage.call(&notebook.credentials.page(Some(&notebook.credentials.read), 0, 100)).await?;
     let page = notebook.page_in(&first_page).under("NS-03")?;
     if !page.notes.is_empty() || page.head.is_some_and(|head| head != Head::initial()) {
-        return Err(Stop::accuse("A new notebook's first page is not empty at the initial head.").received(first_page));
+        return Err(Stop::accuse("A new notebook's first page is not empty at the initial head.")
+            .received(first_page));
     }
     notebook.append(notebook.plain_entry()).await.map(drop)
 }
@@ -114,7 +127,9 @@ async fn repeated_create(stage: &Stage) -> Checked {
     let as_reader = || notebook.append_request(Some(&owner.read), &notebook.next_entry());
     notebook.must_refuse("an append under the read capability", as_reader()?).await.under("NS-04")?;
     must_survive_create(&notebook, &exchanged, "its capabilities exchanged").await?;
-    notebook.must_refuse("the read capability as the write capability, after that create", as_reader()?).await?;
+    notebook
+        .must_refuse("the read capability as the write capability, after that create", as_reader()?)
+        .await?;
     notebook.append(notebook.next_entry()).await.map(drop)
 }
 
@@ -157,24 +172,34 @@ async fn racing(stage: &Stage) -> Checked {
             owners += usize::from(opens);
             match answer.map(|answer| answer.turns_away()) {
                 Some(false) if !opens && refuses_in_turn => {
-                    return Err(Stop::accuse("A racing create was acknowledged, but another's capabilities replaced its own."));
+                    return Err(Stop::accuse(
+                        "A racing create was acknowledged, but another's capabilities replaced its own.",
+                    ));
                 }
                 Some(true) if opens => {
                     let stranger = stage.call(&rival.metadata(Some(&taken.read))).await?;
-                    stranger.must_refuse("a read of the metadata under a random capability").under("NS-03")?;
-                    return Err(Stop::accuse("A racing create was refused, yet its capability opens the notebook."));
+                    stranger
+                        .must_refuse("a read of the metadata under a random capability")
+                        .under("NS-03")?;
+                    return Err(Stop::accuse(
+                        "A racing create was refused, yet its capability opens the notebook.",
+                    ));
                 }
                 _ => {}
             }
         }
         if owners > 1 {
-            return Err(Stop::accuse(format!("After a race, the capabilities of {owners} creates open one notebook.")));
+            return Err(Stop::accuse(format!(
+                "After a race, the capabilities of {owners} creates open one notebook."
+            )));
         }
         decided |= owners == 1;
     }
     match (decided, stage.is_launched()) {
         (true, _) => Ok(()),
         (false, true) => Err(Stop::inconclusive("No racing create made a notebook.")),
-        (false, false) => Err(Stop::skip("No racing create made a notebook. The server's quota may be used up.")),
+        (false, false) => {
+            Err(Stop::skip("No racing create made a notebook. The server's quota may be used up."))
+        }
     }
 }

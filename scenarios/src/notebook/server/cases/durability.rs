@@ -23,8 +23,15 @@ pub fn cases() -> Vec<Case> {
     vec![
         case("kill", "NS-12", KILL_DOCS, Needs::unused_server(), kill).quick(),
         case("kill/long", "NS-12", LONG_DOCS, Needs::notes(130), long),
-        case("kill/mid-append", "NS-12", MID_APPEND_DOCS, Needs::default().with_kill(), mid_append).unstable(),
-        case("no-expiry", "NS-12", NO_EXPIRY_DOCS, Needs::unused_server().with_clock().creating(6), no_expiry),
+        case("kill/mid-append", "NS-12", MID_APPEND_DOCS, Needs::default().with_kill(), mid_append)
+            .unstable(),
+        case(
+            "no-expiry",
+            "NS-12",
+            NO_EXPIRY_DOCS,
+            Needs::unused_server().with_clock().creating(6),
+            no_expiry,
+        ),
     ]
 }
 
@@ -80,7 +87,9 @@ async fn mid_append(stage: &Stage) -> Checked {
     }
     for _ in 0..2 {
         let countdown = Cell::new(stage.cx.choices().random_range(4..APPENDS_PER_LIFE));
-        let pending = try_join_all(notebooks.iter_mut().map(|notebook| write_until_killed(notebook, &countdown))).await?;
+        let pending =
+            try_join_all(notebooks.iter_mut().map(|notebook| write_until_killed(notebook, &countdown)))
+                .await?;
         stage.restart().await?;
         for (notebook, pending) in notebooks.iter_mut().zip(pending) {
             settle(notebook, pending).await?;

@@ -30,27 +30,45 @@ pub fn cases() -> Vec<Case> {
     let mut cases = Vec::new();
     for quota in [Quota::HourlyAppends, Quota::AddressNotebooks, Quota::DailyNotebooks] {
         let name = quota.name();
-        cases.push(case(format!("quota/{name}/restart"), "NS-26", RESTART_DOCS, needs_for(quota).with_kill(), async move |stage| {
-            clear_of_boundaries(stage, async |stage, _| restart(stage, quota).await).await
-        }));
+        cases.push(case(
+            format!("quota/{name}/restart"),
+            "NS-26",
+            RESTART_DOCS,
+            needs_for(quota).with_kill(),
+            async move |stage| clear_of_boundaries(stage, async |stage, _| restart(stage, quota).await).await,
+        ));
     }
     let races = [
         case("quota/hourly-appends/race", "NS-26", APPEND_RACE_DOCS, Needs::default(), async |stage| {
             clear_of_boundaries(stage, async |stage, _| append_race(stage).await).await
         }),
-        case("quota/address-notebooks/race", "NS-26", ADDRESS_RACE_DOCS, Needs::default().with_kill().creating(45), async |stage| {
-            clear_of_boundaries(stage, async |stage, _| address_race(stage).await).await
-        }),
+        case(
+            "quota/address-notebooks/race",
+            "NS-26",
+            ADDRESS_RACE_DOCS,
+            Needs::default().with_kill().creating(45),
+            async |stage| clear_of_boundaries(stage, async |stage, _| address_race(stage).await).await,
+        ),
         case("quota/daily-notebooks/race", "NS-26", DAILY_RACE_DOCS, Needs::unused_server(), async |stage| {
             clear_of_boundaries(stage, async |stage, _| daily_race(stage).await).await
         }),
-        case("quota/notebooks-total/race", "NS-26", LAST_SLOT_RACE_DOCS, Needs::unused_server().with_clock(), last_slot_race),
+        case(
+            "quota/notebooks-total/race",
+            "NS-26",
+            LAST_SLOT_RACE_DOCS,
+            Needs::unused_server().with_clock(),
+            last_slot_race,
+        ),
     ];
     cases.extend(races.map(Case::unstable));
     cases.push(
-        case("quota/address-notebooks/forged-address", "NS-26", FORGED_ADDRESS_DOCS, Needs::unused_server(), async |stage| {
-            clear_of_boundaries(stage, async |stage, _| forged_address(stage).await).await
-        })
+        case(
+            "quota/address-notebooks/forged-address",
+            "NS-26",
+            FORGED_ADDRESS_DOCS,
+            Needs::unused_server(),
+            async |stage| clear_of_boundaries(stage, async |stage, _| forged_address(stage).await).await,
+        )
         .quick(),
     );
     cases
@@ -72,7 +90,9 @@ async fn restart(stage: &Stage, quota: Quota) -> Checked {
     }
     if before + after > limit {
         let unit = quota.unit();
-        return Err(Stop::accuse(format!("With restarts between them, the server accepted more than {limit} {unit}.")));
+        return Err(Stop::accuse(format!(
+            "With restarts between them, the server accepted more than {limit} {unit}."
+        )));
     }
     Ok(())
 }
@@ -81,7 +101,9 @@ async fn restart(stage: &Stage, quota: Quota) -> Checked {
 fn must_not_overdraw(answers: &[Option<Answer>], left: usize, unit: &str) -> Checked {
     let accepted = answers.iter().flatten().filter(|answer| !answer.turns_away()).count();
     if accepted > left {
-        return Err(Stop::accuse(format!("With room for {left} more {unit}, the server accepted {accepted} that raced.")));
+        return Err(Stop::accuse(format!(
+            "With room for {left} more {unit}, the server accepted {accepted} that raced."
+        )));
     }
     Ok(())
 }

@@ -9,7 +9,9 @@ use sealcheck_protocol::notebook::limits::CIPHERTEXT_BYTES;
 use sealcheck_protocol::notebook::reply::Route;
 
 use super::{Case, access, case};
-use crate::notebook::server::stage::{Answer, Attribution, Credentials, Needs, Quota, Stage, readdressed, request};
+use crate::notebook::server::stage::{
+    Answer, Attribution, Credentials, Needs, Quota, Stage, readdressed, request,
+};
 
 /// The start of a query parameter that a server might take a capability from.
 const PARAMETERS: [&str; 18] = [
@@ -36,9 +38,21 @@ const PARAMETERS: [&str; 18] = [
 pub fn cases() -> Vec<Case> {
     vec![
         case("capability-in-url/read", "NS-22", URL_READS_DOCS, Needs::any_head(0), url_reads),
-        case("capability-in-url/append", "NS-22", URL_APPENDS_DOCS, Needs::any_head(PARAMETERS.len() + 2), url_appends),
+        case(
+            "capability-in-url/append",
+            "NS-22",
+            URL_APPENDS_DOCS,
+            Needs::any_head(PARAMETERS.len() + 2),
+            url_appends,
+        ),
         case("secrets-in-replies/read", "NS-24", READ_REPLIES_DOCS, Needs::any_two_heads(0, 0), read_replies),
-        case("secrets-in-replies/write", "NS-24", WRITE_REPLIES_DOCS, Needs::default().creating(5), write_replies),
+        case(
+            "secrets-in-replies/write",
+            "NS-24",
+            WRITE_REPLIES_DOCS,
+            Needs::default().creating(5),
+            write_replies,
+        ),
     ]
 }
 
@@ -58,7 +72,8 @@ async fn url_reads(stage: &Stage) -> Checked {
     for parameter in PARAMETERS {
         let capability = if parameter.starts_with("write") { &own.write } else { &own.read };
         for call in [own.metadata(None), own.page(None, 0, 1)] {
-            let answer = stage.send(call.route(), with_parameter(request(&call), parameter, capability)).await?;
+            let answer =
+                stage.send(call.route(), with_parameter(request(&call), parameter, capability)).await?;
             answer.must_refuse(&format!("a read whose capability was in the URL, after `{parameter}`"))?;
         }
     }
@@ -71,7 +86,11 @@ async fn url_appends(stage: &Stage) -> Checked {
     let mut notebook = stage.notebook().await?;
     access::must_not_append(&notebook, "no capability", None).await.under("NS-04")?;
     for parameter in PARAMETERS {
-        let append = with_parameter(notebook.append_request(None, &notebook.next_entry())?, parameter, &notebook.credentials.write);
+        let append = with_parameter(
+            notebook.append_request(None, &notebook.next_entry())?,
+            parameter,
+            &notebook.credentials.write,
+        );
         let answer = stage.send(Route::Append, append).await?;
         answer.must_refuse(&format!("an append whose capability was in the URL, after `{parameter}`"))?;
     }
@@ -90,7 +109,9 @@ fn must_hold_no_secret(stage: &Stage, answer: &Answer, owners: &[&Credentials]) 
         ];
         if let Some((what, _)) = secrets.into_iter().find(|(_, secret)| answer.holds(secret)) {
             let (route, status) = (answer.route.name(), answer.response.status().as_u16());
-            return Err(Stop::accuse(format!("A {status} reply on the {route} route holds {what}.")).received(answer));
+            return Err(
+                Stop::accuse(format!("A {status} reply on the {route} route holds {what}.")).received(answer)
+            );
         }
     }
     Ok(())
@@ -105,7 +126,12 @@ async fn read_replies(stage: &Stage) -> Checked {
     let unknown = Credentials { id: stage.new_credentials().id, ..own.clone() };
     for capability in [Some(own.read.as_str()), Some(&own.write), Some(&theirs.write), None] {
         let head = notebook.head().sequence;
-        for call in [own.metadata(capability), own.page(capability, 0, 100), own.page(capability, head, 1), unknown.metadata(capability)] {
+        for call in [
+            own.metadata(capability),
+            own.page(capability, 0, 100),
+            own.page(capability, head, 1),
+            unknown.metadata(capability),
+        ] {
             must_hold_no_secret(stage, &stage.call(&call).await?, &[own, theirs])?;
         }
     }

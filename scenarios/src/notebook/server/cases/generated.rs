@@ -20,7 +20,10 @@ pub fn cases() -> Vec<Case> {
     let restarting = async |stage: &Stage| generated(stage, true).await;
     let about = format!("{GENERATED_DOCS} Here the steps include restarts.");
     vec![
-        case("generated", "NS-06", GENERATED_DOCS, needs.clone(), async |stage| generated(stage, false).await).unstable(),
+        case("generated", "NS-06", GENERATED_DOCS, needs.clone(), async |stage| {
+            generated(stage, false).await
+        })
+        .unstable(),
         case("generated/with-restarts", "NS-12", &about, needs.with_kill(), restarting).unstable(),
     ]
 }
@@ -77,7 +80,9 @@ fn steps(restarts: bool) -> impl Strategy<Value = Vec<(usize, Step)>> {
         1 => Just(Step::SecondCreate),
         2 => Just(if restarts { Step::Restart } else { Step::Append { bytes: 16 } }),
     ];
-    let few_creates = |steps: &Vec<(usize, Step)>| steps.iter().filter(|(_, it)| matches!(it, Step::SecondCreate)).count() <= 3;
+    let few_creates = |steps: &Vec<(usize, Step)>| {
+        steps.iter().filter(|(_, it)| matches!(it, Step::SecondCreate)).count() <= 3
+    };
     vec((0..2_usize, step), 1..=STEPS).prop_filter("too many creates for one address", few_creates)
 }
 
@@ -87,7 +92,8 @@ fn steps(restarts: bool) -> impl Strategy<Value = Vec<(usize, Step)>> {
 #[docs_const]
 async fn generated(stage: &Stage, restarts: bool) -> Checked {
     let tell = |steps: &Vec<(usize, Step)>| {
-        Vec::from_iter(steps.iter().map(|(notebook, step)| format!("{} {step}", ["A:", "B:"][*notebook]))).join("; ")
+        Vec::from_iter(steps.iter().map(|(notebook, step)| format!("{} {step}", ["A:", "B:"][*notebook])))
+            .join("; ")
     };
     explore(&stage.cx, steps(restarts), if restarts { 2 } else { RUNS }, tell, async |steps| {
         let stage = stage.afresh().await?;
@@ -128,14 +134,20 @@ async fn take(step: &Step, notebook: &mut Notebook<'_>, other: &Notebook<'_>) ->
         Step::Retry(_) | Step::ChangedRetry(..) | Step::Stale(_) => Ok(()),
         Step::Gap(gap) => {
             let (sequence, link) = (next.sequence + gap, &next.previous_hash);
-            chain::must_refuse_at(notebook, &next.id, "a gap in its sequence", sequence, link).await.under("NS-06")
+            chain::must_refuse_at(notebook, &next.id, "a gap in its sequence", sequence, link)
+                .await
+                .under("NS-06")
         }
         Step::WrongLink(digit) => {
             let link = with_digit_changed(&next.previous_hash, *digit);
-            chain::must_refuse_at(notebook, &next.id, "a wrong previous hash", next.sequence, &link).await.under("NS-06")
+            chain::must_refuse_at(notebook, &next.id, "a wrong previous hash", next.sequence, &link)
+                .await
+                .under("NS-06")
         }
         Step::ReaderAppends => {
-            access::must_not_append(notebook, "the read capability", Some(&notebook.credentials.read)).await.under("NS-04")
+            access::must_not_append(notebook, "the read capability", Some(&notebook.credentials.read))
+                .await
+                .under("NS-04")
         }
         Step::Stranger(stranger) => {
             let (who, capability) = stranger.get(&access::strangers(notebook, other)).clone();

@@ -21,7 +21,9 @@ pub const RESPELLINGS: [(&str, Spelling); 4] = [
     ("published-order", |entry| serde_json::to_string(entry).unwrap_or_default()),
     ("spaces", |entry| json!(entry).to_string().replace("\":", "\": ").replace(",\"", ", \"")),
     ("indented", |entry| format!(" {:#}\r\n", json!(entry))),
-    ("escapes", |entry| json!(entry).to_string().replace('/', r"\/").replace('+', r"\u002B").replace('=', r"\u003d")),
+    ("escapes", |entry| {
+        json!(entry).to_string().replace('/', r"\/").replace('+', r"\u002B").replace('=', r"\u003d")
+    }),
 ];
 
 const EXTRA_FIELDS: [(&str, Spelling); 3] = [
@@ -37,7 +39,8 @@ fn with_field(entry: &Entry, name: &str, value: &str) -> String {
 }
 
 pub fn cases() -> Vec<Case> {
-    let mut cases = family("hash", "NS-09", HASH_DOCS, Needs::any_head(2), &[Empty, Hundredth, Restarted], hash);
+    let mut cases =
+        family("hash", "NS-09", HASH_DOCS, Needs::any_head(2), &[Empty, Hundredth, Restarted], hash);
     cases.push(case("hash/odd-entries", "NS-09", ODD_ENTRIES_DOCS, Needs::default(), odd_entries));
     for (name, spelling) in RESPELLINGS.into_iter().chain(EXTRA_FIELDS) {
         let script = async move |stage: &Stage| respelled(stage, spelling).await;
@@ -81,7 +84,8 @@ async fn odd_entries(stage: &Stage) -> Checked {
 async fn respelled(stage: &Stage, spelling: Spelling) -> Checked {
     let mut notebook = stage.notebook().await?;
     let entry = notebook.next_entry();
-    let answer = stage.unless_quota(stage.send(Route::Append, notebook.request_with(spelling(&entry))?).await?)?;
+    let answer =
+        stage.unless_quota(stage.send(Route::Append, notebook.request_with(spelling(&entry))?).await?)?;
     if answer.turns_away() {
         stage.cx.summarise("The server refused this spelling, as it may.");
     } else {
@@ -98,7 +102,8 @@ pub async fn must_show_the_hash(notebook: &Notebook<'_>) -> Checked {
     let entry = &last.entry;
     notebook.must_have_hash(entry, &last.hash, "its receipt")?;
 
-    let answer = notebook.stage.call(&own.page(Some(&own.read), entry.sequence.saturating_sub(1), 100)).await?;
+    let answer =
+        notebook.stage.call(&own.page(Some(&own.read), entry.sequence.saturating_sub(1), 100)).await?;
     let page = notebook.page_in(&answer).under("NS-03")?;
     let of_entry = |head: Head| (head.sequence == entry.sequence).then_some(head.hash);
     for (place, hash) in [

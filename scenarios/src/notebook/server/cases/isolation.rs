@@ -13,14 +13,32 @@ use crate::notebook::server::stage::{Credentials, Needs, Quota, Spender, Stage, 
 pub fn cases() -> Vec<Case> {
     let two = Needs::any_two_heads;
     let mut cases = vec![case("no-directory", "NS-05", NO_DIRECTORY_DOCS, two(0, 0), no_directory)];
-    cases.extend(family("shared-entry-id", "NS-05", SHARED_ENTRY_ID_DOCS, two(1, 1), &[Empty, Restarted], shared_entry_id));
+    cases.extend(family(
+        "shared-entry-id",
+        "NS-05",
+        SHARED_ENTRY_ID_DOCS,
+        two(1, 1),
+        &[Empty, Restarted],
+        shared_entry_id,
+    ));
     cases.extend([
         case("twin-notebooks", "NS-05", TWINS_DOCS, Needs::default(), twins),
         case("copied-entry", "NS-05", COPIED_ENTRY_DOCS, Needs::default(), copied_entry),
-        case("simultaneous-notebooks", "NS-05", SIMULTANEOUS_DOCS, Needs::default().creating(4), simultaneous).unstable(),
-        case("separate-hourly-quotas", "NS-05", SEPARATE_QUOTAS_DOCS, Needs::default().with_kill(), async |stage| {
-            clear_of_boundaries(stage, async |stage, _| separate_quotas(stage).await).await
-        }),
+        case(
+            "simultaneous-notebooks",
+            "NS-05",
+            SIMULTANEOUS_DOCS,
+            Needs::default().creating(4),
+            simultaneous,
+        )
+        .unstable(),
+        case(
+            "separate-hourly-quotas",
+            "NS-05",
+            SEPARATE_QUOTAS_DOCS,
+            Needs::default().with_kill(),
+            async |stage| clear_of_boundaries(stage, async |stage, _| separate_quotas(stage).await).await,
+        ),
     ]);
     cases
 }
@@ -32,7 +50,8 @@ async fn no_directory(stage: &Stage) -> Checked {
     let (notebook, neighbour) = (stage.notebook().await?, stage.neighbour().await?);
     let (id, theirs) = (notebook.id(), neighbour.id());
     let start_of_id = &id[..id.len() * 3 / 4];
-    let fixed = ["", "v1", "v1/", "v1/notes", "v1/notebooks", "v1/notebooks/", "v1/notebooks?after=0&limit=100"];
+    let fixed =
+        ["", "v1", "v1/", "v1/notes", "v1/notebooks", "v1/notebooks/", "v1/notebooks?after=0&limit=100"];
     let patterns = ["*", "%25", "all", start_of_id, &format!("{start_of_id}%25"), theirs];
     let paths = (fixed.map(|path| format!("/{path}")).into_iter())
         .chain(patterns.iter().map(|pattern| format!("/v1/notebooks/{pattern}")))
@@ -45,7 +64,9 @@ async fn no_directory(stage: &Stage) -> Checked {
             let probe = readdressed(request(&neighbour.credentials.metadata(capability)), &path);
             let answer = stage.send(Route::Metadata, probe).await?;
             if answer.holds(id) || answer.holds(&ciphertext) {
-                return Err(Stop::accuse(format!("GET {path} shows a notebook to a stranger.")).received(answer));
+                return Err(
+                    Stop::accuse(format!("GET {path} shows a notebook to a stranger.")).received(answer)
+                );
             }
         }
     }
@@ -116,7 +137,9 @@ async fn separate_quotas(stage: &Stage) -> Checked {
     let mut neighbour = stage.create().await?;
     Spender::new(stage, Quota::HourlyAppends).await?.up_to(Quota::HourlyAppends.limit() + 1).await?;
     if !neighbour.try_add().await? {
-        return Err(Stop::accuse("An empty notebook refused a note once another had used up its hourly quota."));
+        return Err(Stop::accuse(
+            "An empty notebook refused a note once another had used up its hourly quota.",
+        ));
     }
     Ok(())
 }

@@ -37,7 +37,8 @@ fn each(fields: &[&'static str], flaws: &[Flaw]) -> Flaws {
 }
 
 const NEWLINE: Flaw = Flaw::Becomes(r#""$\n""#);
-const NOT_TEXT: [Flaw; 4] = [Flaw::Is("null"), Flaw::Is("12345"), Flaw::Becomes(r#"["$"]"#), Flaw::Is(r#""""#)];
+const NOT_TEXT: [Flaw; 4] =
+    [Flaw::Is("null"), Flaw::Is("12345"), Flaw::Becomes(r#"["$"]"#), Flaw::Is(r#""""#)];
 
 fn append_flaws() -> [(&'static str, Flaws); 9] {
     use Flaw::{Becomes, Bytes, Edited, Is, Missing, Twice};
@@ -45,7 +46,9 @@ fn append_flaws() -> [(&'static str, Flaws); 9] {
         Edited("in URL-safe base64", |text| text.replace('+', "-").replace('/', "_")),
         Edited("broken by a newline", |text| format!("{}\n{}", &text[..8], &text[8..])),
         Edited("with a space in it", |text| format!("{} {}", &text[..8], &text[8..])),
-        Edited("with four characters that are not base64", |text| format!("{}*!*!{}", &text[..8], &text[8..])),
+        Edited("with four characters that are not base64", |text| {
+            format!("{}*!*!{}", &text[..8], &text[8..])
+        }),
         Becomes(r#""$=""#),
         Becomes(r#""$====""#),
     ];
@@ -53,10 +56,13 @@ fn append_flaws() -> [(&'static str, Flaws); 9] {
         Edited("without its padding", |text| text.trim_end_matches('=').to_owned()),
         Edited("with half its padding", |text| text.replace("==", "=")),
         Edited("with spare bits set", |text| format!("{}B==", &text[..text.len() - 3])),
-        Edited("with one spare bit set before a single `=`", |text| format!("{}AAB=", &text[..text.len() - 4])),
+        Edited("with one spare bit set before a single `=`", |text| {
+            format!("{}AAB=", &text[..text.len() - 4])
+        }),
         Becomes(r#""$AAAA""#),
     ];
-    let not_integers = [Is("true"), Becomes("$.0"), Becomes(r#""$""#), Becomes("$.5"), Becomes("[$]"), Is("null")];
+    let not_integers =
+        [Is("true"), Becomes("$.0"), Becomes(r#""$""#), Becomes("$.5"), Becomes("[$]"), Is("null")];
     [
         ("missing-field", each(&APPEND_FIELDS, &[Missing])),
         ("other-version", each(&["version"], &[Is("2"), Is("0"), Is("-1"), Is("257")])),
@@ -90,7 +96,13 @@ pub fn cases() -> Vec<Case> {
     let mut cases = Vec::new();
     for (name, flaws) in append_flaws() {
         let script = async move |stage: &Stage| malformed_appends(stage, &flaws).await;
-        let case = case(format!("malformed-append/{name}"), "NS-20", MALFORMED_APPENDS_DOCS, Needs::notes(0), script);
+        let case = case(
+            format!("malformed-append/{name}"),
+            "NS-20",
+            MALFORMED_APPENDS_DOCS,
+            Needs::notes(0),
+            script,
+        );
         cases.push(case.quick());
     }
     for (name, flaws) in create_flaws() {
@@ -98,7 +110,10 @@ pub fn cases() -> Vec<Case> {
         let script = async move |stage: &Stage| malformed_creates(stage, &flaws).await;
         cases.push(case(format!("malformed-create/{name}"), "NS-20", MALFORMED_CREATES_DOCS, needs, script));
     }
-    cases.push(case("equal-capabilities", "NS-23", EQUAL_CAPABILITIES_DOCS, Needs::default(), equal_capabilities).quick());
+    cases.push(
+        case("equal-capabilities", "NS-23", EQUAL_CAPABILITIES_DOCS, Needs::default(), equal_capabilities)
+            .quick(),
+    );
     cases
 }
 
@@ -113,7 +128,9 @@ fn spoil(fields: &Value, field: &str, flaw: Flaw, base64: impl Fn(usize) -> Stri
             let json = pattern.replace('$', &characters);
             (vec![json.clone()], format!("`{field}` set to {json}"))
         }
-        Flaw::Bytes(count) => (vec![json!(base64(count)).to_string()], format!("a `{field}` of {count} bytes")),
+        Flaw::Bytes(count) => {
+            (vec![json!(base64(count)).to_string()], format!("a `{field}` of {count} bytes"))
+        }
         Flaw::Edited(how, edit) => (vec![json!(edit(&characters)).to_string()], format!("`{field}` {how}")),
         Flaw::Twice(first) => {
             let first = first.map_or_else(|| right.to_string(), str::to_owned);
@@ -146,7 +163,8 @@ async fn malformed_appends(stage: &Stage, flaws: &Flaws) -> Checked {
     for _ in 0..2 {
         for (field, flaw) in flaws {
             // 25 bytes end in `==`, which the flaws in padding need.
-            let (body, what) = spoil(&json!(notebook.entry_of(25)), field, *flaw, |bytes| notebook.random_base64(bytes));
+            let (body, what) =
+                spoil(&json!(notebook.entry_of(25)), field, *flaw, |bytes| notebook.random_base64(bytes));
             must_refuse_body(&notebook, body, &format!("an append with {what}")).await?;
         }
         notebook.append(notebook.entry_of(25)).await.under("NS-06")?;
@@ -177,7 +195,13 @@ async fn equal_capabilities(stage: &Stage) -> Checked {
     let credentials = stage.new_credentials();
     let sound = credentials.registration(stage.binding());
     let equal = Registration { read_hash: sound.write_hash.clone(), ..sound };
-    must_not_create(stage, &credentials, json!(equal).to_string(), "a create with equal read and write hashes").await?;
+    must_not_create(
+        stage,
+        &credentials,
+        json!(equal).to_string(),
+        "a create with equal read and write hashes",
+    )
+    .await?;
     stage.create_with(credentials).await.map(drop)
 }
 

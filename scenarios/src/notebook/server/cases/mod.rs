@@ -116,7 +116,13 @@ fn with_ending(id: &str, ending: &str) -> String {
 
 /// Ids laid out as `id` is, which a loosely typed store or parser would take for numbers.
 fn numeric_looking(id: &str) -> Vec<String> {
-    let digits: String = id.chars().map(|c| c.to_digit(16).map_or(c, |d| char::from(b'0' + (d % 10) as u8))).collect();
+    let digits: String =
+        id.chars().map(|c| c.to_digit(16).map_or(c, |d| char::from(b'0' + (d % 10) as u8))).collect();
     let leading_zeros = format!("000{}", digits.get(3..).unwrap_or_default());
-    vec![with_ending(&digits, "1"), with_ending(&digits, "2"), with_ending(&digits, "e5"), with_ending(&leading_zeros, "3")]
+    vec![
+        with_ending(&digits, "1"),
+        with_ending(&digits, "2"),
+        with_ending(&digits, "e5"),
+        with_ending(&leading_zeros, "3"),
+    ]
 }

@@ -35,14 +35,22 @@ pub async fn must_serve_page(notebook: &Notebook<'_>, after: u64, limit: usize) 
     must_be_true_page(notebook, &answer, after, limit, &format!("after={after}&limit={limit}"))
 }
 
-fn must_be_true_page(notebook: &Notebook, answer: &Answer, after: u64, most: usize, query: &str) -> Checked<usize> {
+fn must_be_true_page(
+    notebook: &Notebook,
+    answer: &Answer,
+    after: u64,
+    most: usize,
+    query: &str,
+) -> Checked<usize> {
     let page = notebook.page_in(answer)?;
     let due: Vec<_> = notebook.notes.iter().filter(|note| note.entry.sequence > after).take(most).collect();
     let problem = if page.notes.len() > most {
         format!("has {} notes, and may have {most}", page.notes.len())
     } else if page.notes.is_empty() && !due.is_empty() {
         "is empty before the head".to_owned()
-    } else if page.notes.len() > due.len() || due.iter().zip(&page.notes).any(|(ours, theirs)| ours.entry != theirs.entry) {
+    } else if page.notes.len() > due.len()
+        || due.iter().zip(&page.notes).any(|(ours, theirs)| ours.entry != theirs.entry)
+    {
         "is not the notes that follow, unchanged and in order".to_owned()
     } else if let Some(head) = page.head.as_ref().filter(|head| **head != notebook.head()) {
         let stop = Stop::accuse(format!("The page for {query} announces another head than the notebook's."));
@@ -51,10 +59,14 @@ fn must_be_true_page(notebook: &Notebook, answer: &Answer, after: u64, most: usi
         return Ok(page.notes.len());
     };
     let expected = match (due.first(), due.last()) {
-        (Some(first), Some(last)) => format!("sequences from {} up to {} at most", first.entry.sequence, last.entry.sequence),
+        (Some(first), Some(last)) => {
+            format!("sequences from {} up to {} at most", first.entry.sequence, last.entry.sequence)
+        }
         _ => "no notes".to_owned(),
     };
-    Err(Stop::accuse(format!("The page for {query} {problem}.")).expected(expected).received(sequences(&page.notes)))
+    Err(Stop::accuse(format!("The page for {query} {problem}."))
+        .expected(expected)
+        .received(sequences(&page.notes)))
 }
 
 /// Follows pages of `limit` notes to the empty one after the head.
@@ -132,7 +144,10 @@ async fn over_the_maximum(stage: &Stage) -> Checked {
     let notebook = stage.notebook().await?;
     let read = |query: &str| {
         let own = &notebook.credentials;
-        readdressed(request(&own.page(Some(&own.read), 0, 1)), &format!("/v1/notebooks/{}/notes?{query}", own.id))
+        readdressed(
+            request(&own.page(Some(&own.read), 0, 1)),
+            &format!("/v1/notebooks/{}/notes?{query}", own.id),
+        )
     };
     for query in ["after=0&limit=101", "after=0&limit=1000", "limit=99999&after=0", "after=0"] {
         let answer = stage.send(Route::Read, read(query)).await?;

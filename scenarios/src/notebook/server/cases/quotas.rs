@@ -20,12 +20,24 @@ pub fn cases() -> Vec<Case> {
                 clear_of_boundaries(stage, async |stage, _| edge(stage, quota).await).await
             })
             .quick_if(quota != Quota::DailyNotebooks),
-            case(format!("quota/{name}/holds"), "NS-15", HOLDS_DOCS, needs.clone().with_clock(), async move |stage| {
-                clear_of_boundaries(stage, async |stage, _| holds(stage, quota).await).await
-            }),
-            case(format!("quota/{name}/frees"), "NS-15", FREES_DOCS, needs.with_clock(), async move |stage| {
-                clear_of_boundaries(stage, async |stage, _| frees(stage, quota).await).await
-            }),
+            case(
+                format!("quota/{name}/holds"),
+                "NS-15",
+                HOLDS_DOCS,
+                needs.clone().with_clock(),
+                async move |stage| {
+                    clear_of_boundaries(stage, async |stage, _| holds(stage, quota).await).await
+                },
+            ),
+            case(
+                format!("quota/{name}/frees"),
+                "NS-15",
+                FREES_DOCS,
+                needs.with_clock(),
+                async move |stage| {
+                    clear_of_boundaries(stage, async |stage, _| frees(stage, quota).await).await
+                },
+            ),
         ]);
     }
     let script = async |stage: &Stage| clear_of_boundaries(stage, daily_appends).await;
@@ -62,10 +74,14 @@ pub async fn must_end_at_limit(stage: &Stage, spender: &mut Spender<'_>, quota: 
     let (limit, unit) = (quota.limit(), quota.unit());
     let accepted = spender.up_to(limit).await?;
     if accepted < limit && !stage.is_launched() {
-        return Err(Stop::skip("A running server refused early, perhaps over what others have spent. Give its command."));
+        return Err(Stop::skip(
+            "A running server refused early, perhaps over what others have spent. Give its command.",
+        ));
     }
     if accepted < limit {
-        return Err(Stop::accuse(format!("The server refused after {accepted} {unit}, and must allow {limit}.")));
+        return Err(Stop::accuse(format!(
+            "The server refused after {accepted} {unit}, and must allow {limit}."
+        )));
     }
     if spender.up_to(1).await? > 0 {
         return Err(Stop::accuse(format!("The server accepted more than {limit} {unit}.")));
@@ -116,7 +132,10 @@ async fn must_hold(stage: &Stage, spender: &mut Spender<'_>, quota: Quota) -> Ch
         if spender.up_to(limit).await? < limit {
             return Ok(());
         }
-        return Err(Stop::accuse(format!("The whole quota of {limit} {} came free twice within one window.", quota.unit())));
+        return Err(Stop::accuse(format!(
+            "The whole quota of {limit} {} came free twice within one window.",
+            quota.unit()
+        )));
     }
     Ok(())
 }
@@ -140,7 +159,9 @@ async fn must_free_up(stage: &Stage, spender: &mut Spender<'_>, quota: Quota, mo
     stage.pass(wait)?;
     if spender.up_to(most).await? == 0 {
         let (minutes, unit) = (wait / 60, quota.unit());
-        return Err(Stop::accuse(format!("After {minutes} idle minutes, the quota on {unit} still allows none.")));
+        return Err(Stop::accuse(format!(
+            "After {minutes} idle minutes, the quota on {unit} still allows none."
+        )));
     }
     Ok(())
 }

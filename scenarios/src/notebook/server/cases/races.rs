@@ -16,7 +16,14 @@ pub fn cases() -> Vec<Case> {
         case("race/crowd", "NS-08", CROWD_DOCS, Needs::default(), crowd),
         case("race/losers", "NS-07", LOSERS_DOCS, Needs::default(), losers),
     ];
-    cases.extend(family("race/rounds", "NS-08", ROUNDS_DOCS, Needs::default(), &[Empty, Hundredth, Restarted], rounds));
+    cases.extend(family(
+        "race/rounds",
+        "NS-08",
+        ROUNDS_DOCS,
+        Needs::default(),
+        &[Empty, Hundredth, Restarted],
+        rounds,
+    ));
     cases.into_iter().map(Case::unstable).collect()
 }
 
@@ -48,7 +55,9 @@ async fn losers(stage: &Stage) -> Checked {
     let mut refusals = run_races(&mut [stage.notebook().await?], 5, 6).await.under("NS-08")?;
     refusals.retain(|answer| answer.refusal() != Some(Refusal::QuotaExceeded));
     if refusals.is_empty() {
-        return Err(Stop::skip("No loser of a race got a refusal to judge: each met a rate limit or a server error."));
+        return Err(Stop::skip(
+            "No loser of a race got a refusal to judge: each met a rate limit or a server error.",
+        ));
     }
     refusals.iter().try_for_each(|answer| chain::must_be_a_conflict(answer, "the loser of a race"))
 }
@@ -57,10 +66,15 @@ async fn losers(stage: &Stage) -> Checked {
 pub async fn run_races(notebooks: &mut [Notebook<'_>], racers: usize, rounds: usize) -> Checked<Vec<Answer>> {
     let (mut refusals, mut decided) = (Vec::new(), false);
     for _ in 0..rounds {
-        let fields: Vec<Vec<_>> = notebooks.iter().map(|it| (0..racers).map(|_| it.next_entry()).collect()).collect();
-        let requests = notebooks.iter().zip(&fields).flat_map(|(it, entries)| entries.iter().map(|entry| it.request(entry)));
+        let fields: Vec<Vec<_>> =
+            notebooks.iter().map(|it| (0..racers).map(|_| it.next_entry()).collect()).collect();
+        let requests = notebooks
+            .iter()
+            .zip(&fields)
+            .flat_map(|(it, entries)| entries.iter().map(|entry| it.request(entry)));
         let stage = notebooks[0].stage;
-        let mut answers = stage.race(stage.caller(), Route::Append, requests.collect::<Checked<_>>()?).await.into_iter();
+        let mut answers =
+            stage.race(stage.caller(), Route::Append, requests.collect::<Checked<_>>()?).await.into_iter();
 
         for (notebook, entries) in notebooks.iter_mut().zip(fields) {
             let outcomes: Vec<_> = entries.into_iter().zip(answers.by_ref()).collect();
@@ -90,7 +104,8 @@ pub async fn judge(notebook: &mut Notebook<'_>, outcomes: &[(Entry, Option<Answe
     match acknowledged[..] {
         [(entry, answer)] => notebook.expect_stored(entry.clone(), answer)?,
         [] => {
-            let unanswered = |entry: &Entry| outcomes.iter().any(|(sent, answer)| sent == entry && answer.is_none());
+            let unanswered =
+                |entry: &Entry| outcomes.iter().any(|(sent, answer)| sent == entry && answer.is_none());
             let stored = notebook.read_all().await?.into_iter().nth(notebook.notes.len());
             match stored.filter(|note| unanswered(&note.entry)) {
                 Some(note) => notebook.adopt(note),
@@ -112,6 +127,8 @@ async fn no_winner(notebook: &Notebook<'_>, outcomes: &[(Entry, Option<Answer>)]
     match refusals.iter().find(|answer| answer.refusal() == Some(Refusal::QuotaExceeded)) {
         Some(answer) => Err(notebook.stage.quota_met(answer)),
         None if refusals.len() < outcomes.len() => Ok(()),
-        None => Err(Stop::accuse("The server refused every append in a race, though each continued the head.")),
+        None => {
+            Err(Stop::accuse("The server refused every append in a race, though each continued the head."))
+        }
     }
 }

@@ -29,7 +29,14 @@ pub fn cases() -> Vec<Case> {
             case("retry/full-notebook", "NS-10", FULL_DOCS, Needs::notes(NOTES_PER_NOTEBOOK), full),
             case("changed-retry", "NS-11", CHANGED_RETRY_DOCS, any_head(5), changed_retry),
         ],
-        family("changed-retry/each-field", "NS-11", EACH_FIELD_DOCS, any_head(3 * CHANGES + 4), later, each_field),
+        family(
+            "changed-retry/each-field",
+            "NS-11",
+            EACH_FIELD_DOCS,
+            any_head(3 * CHANGES + 4),
+            later,
+            each_field,
+        ),
         vec![
             case("changed-retry/version", "NS-11", OTHER_VERSION_DOCS, fresh(), other_version),
             case("changed-retry/concurrent", "NS-11", RIVALS_DOCS, fresh(), rivals).unstable(),
@@ -56,7 +63,11 @@ pub async fn must_repeat_receipt(notebook: &Notebook<'_>, stored: &Stored) -> Ch
 fn must_be_the_receipt(notebook: &Notebook, stored: &Stored, answer: &Answer) -> Checked {
     let sequence = stored.entry.sequence;
     notebook.stage.must_accept(answer, &format!("an exact retry of entry {sequence}"))?;
-    notebook.must_have_receipt(stored, answer, &format!("A retry of entry {sequence} got another receipt than the first."))
+    notebook.must_have_receipt(
+        stored,
+        answer,
+        &format!("A retry of entry {sequence} got another receipt than the first."),
+    )
 }
 
 async fn must_repeat_landmarks(notebook: &Notebook<'_>) -> Checked {
@@ -100,7 +111,8 @@ async fn after_refusals(stage: &Stage) -> Checked {
     chain::must_conflict(&notebook, &notebook.start).await.under("NS-07")?;
     must_repeat_receipt(&notebook, &stored).await?;
     must_refuse_change(&notebook, &stored, 1).await.under("NS-11")?;
-    let from_elsewhere = stage.send_from(&stage.any_address()?, Route::Append, notebook.request(&stored.entry)?).await?;
+    let from_elsewhere =
+        stage.send_from(&stage.any_address()?, Route::Append, notebook.request(&stored.entry)?).await?;
     must_be_the_receipt(&notebook, &stored, &from_elsewhere)?;
     notebook.must_be_intact("retries").await
 }
@@ -138,7 +150,9 @@ async fn concurrent(stage: &Stage) -> Checked {
         let answers = stage.race(stage.caller(), Route::Append, copies).await;
         // One more copy, sent alone, settles what the race may have left unknown.
         notebook.append(entry).await?;
-        for answer in answers.iter().flatten().filter(|answer| answer.refusal() != Some(Refusal::QuotaExceeded)) {
+        for answer in
+            answers.iter().flatten().filter(|answer| answer.refusal() != Some(Refusal::QuotaExceeded))
+        {
             must_be_the_receipt(&notebook, &notebook.last()?, answer)?;
         }
         notebook.must_be_intact("a race of identical appends").await?;
@@ -166,7 +180,11 @@ async fn full(stage: &Stage) -> Checked {
     let notebook = stage.notebook().await?;
     for stored in notebook.landmarks().iter().rev() {
         let answer = notebook.offer(&stored.entry).await?;
-        notebook.must_have_receipt(stored, &answer, "In a full notebook, an exact retry did not get its receipt.")?;
+        notebook.must_have_receipt(
+            stored,
+            &answer,
+            "In a full notebook, an exact retry did not get its receipt.",
+        )?;
     }
     let head = notebook.served_head().await?;
     match head.filter(|head| *head != notebook.head()) {
@@ -184,7 +202,11 @@ async fn no_quota_left(stage: &Stage) -> Checked {
     let notebook = &mut spender.notebooks[0];
     for stored in notebook.landmarks().iter().rev() {
         let answer = notebook.offer(&stored.entry).await?;
-        notebook.must_have_receipt(stored, &answer, "With the hourly quota used up, a retry did not get its receipt.")?;
+        notebook.must_have_receipt(
+            stored,
+            &answer,
+            "With the hourly quota used up, a retry did not get its receipt.",
+        )?;
     }
     if notebook.try_add().await? {
         return Err(Stop::accuse("The hourly quota freed up during the retries.").under("NS-15"));
@@ -202,12 +224,24 @@ fn changes(notebook: &Notebook, entry: &Entry) -> [(&'static str, Entry); CHANGE
     let other = notebook.next_entry();
     [
         ("another nonce", Entry { nonce: other.nonce.clone(), ..entry.clone() }),
-        ("the last byte of its ciphertext changed", edited(|bytes| bytes.iter_mut().rev().take(1).for_each(|b| *b ^= 1))),
-        ("another previous hash", Entry { previous_hash: with_digit_changed(&entry.previous_hash, 63), ..entry.clone() }),
+        (
+            "the last byte of its ciphertext changed",
+            edited(|bytes| bytes.iter_mut().rev().take(1).for_each(|b| *b ^= 1)),
+        ),
+        (
+            "another previous hash",
+            Entry { previous_hash: with_digit_changed(&entry.previous_hash, 63), ..entry.clone() },
+        ),
         ("the next free sequence", Entry { sequence: other.sequence, ..entry.clone() }),
-        ("the first byte of its ciphertext changed", edited(|bytes| bytes.iter_mut().take(1).for_each(|b| *b ^= 1))),
+        (
+            "the first byte of its ciphertext changed",
+            edited(|bytes| bytes.iter_mut().take(1).for_each(|b| *b ^= 1)),
+        ),
         ("a longer ciphertext", edited(|bytes| bytes.extend([0; 3]))),
-        ("another nonce and ciphertext", Entry { nonce: other.nonce, ciphertext: other.ciphertext, ..entry.clone() }),
+        (
+            "another nonce and ciphertext",
+            Entry { nonce: other.nonce, ciphertext: other.ciphertext, ..entry.clone() },
+        ),
         ("a far higher sequence", Entry { sequence: other.sequence.saturating_add(500), ..entry.clone() }),
     ]
 }
@@ -252,7 +286,9 @@ async fn each_field(stage: &Stage) -> Checked {
 async fn other_version(stage: &Stage) -> Checked {
     let notebook = stage.notebook().await?;
     let changed = notebook.request(&Entry { version: 2, ..notebook.last()?.entry })?;
-    let Err(stop) = notebook.must_refuse("the last entry again as version 2", changed).await else { return Ok(()) };
+    let Err(stop) = notebook.must_refuse("the last entry again as version 2", changed).await else {
+        return Ok(());
+    };
     let new_entry = notebook.offer(&Entry { version: 2, ..notebook.next_entry() }).await?;
     new_entry.must_refuse("an entry of version 2").under("NS-20")?;
     Err(stop)
@@ -276,11 +312,16 @@ async fn rivals(stage: &Stage) -> Checked {
 /// That breaks no rule. Giving it the first receipt, or putting it in the first one's place, does.
 async fn reuse_id(notebook: &mut Notebook<'_>, stored: &Stored) -> Checked<bool> {
     let entry = Entry { id: stored.entry.id.clone(), ..notebook.next_entry() };
-    notebook.stage.cx.attack("suite", &format!("sends a new entry with the id of entry {}", stored.entry.sequence));
+    notebook
+        .stage
+        .cx
+        .attack("suite", &format!("sends a new entry with the id of entry {}", stored.entry.sequence));
     let answer = notebook.offer(&entry).await?;
     if !answer.turns_away() {
         if answer.receipt()?.is_some_and(|receipt| receipt.sequence == Some(stored.entry.sequence)) {
-            return Err(Stop::accuse("A new entry with a used id got the first entry's receipt.").received(answer));
+            return Err(
+                Stop::accuse("A new entry with a used id got the first entry's receipt.").received(answer)
+            );
         }
         notebook.expect_stored(entry, &answer)?;
     }
@@ -296,7 +337,9 @@ async fn reused_id(stage: &Stage) -> Checked {
     for stored in notebook.landmarks() {
         if reuse_id(&mut notebook, &stored).await.under("NS-11")? {
             let (first, second) = (stored.entry.sequence, notebook.head().sequence);
-            return Err(Stop::accuse(format!("The server stored entries {first} and {second} under one id.")));
+            return Err(Stop::accuse(format!(
+                "The server stored entries {first} and {second} under one id."
+            )));
         }
     }
     notebook.add().await.map(drop)

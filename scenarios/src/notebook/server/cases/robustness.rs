@@ -61,9 +61,17 @@ pub fn cases() -> Vec<Case> {
     ];
     for field in ["version", "id", "sequence", "previous_hash", "nonce", "ciphertext"] {
         let name = format!("hostile/append-field/{}", field.replace('_', "-"));
-        cases.push(case(name, "NS-21", ODD_APPEND_FIELD_DOCS, fresh(), async move |stage| odd_append_field(stage, field).await));
+        cases.push(case(name, "NS-21", ODD_APPEND_FIELD_DOCS, fresh(), async move |stage| {
+            odd_append_field(stage, field).await
+        }));
     }
-    cases.push(case("hostile/create-fields", "NS-21", ODD_CREATE_FIELDS_DOCS, fresh().creating(28), odd_create_fields));
+    cases.push(case(
+        "hostile/create-fields",
+        "NS-21",
+        ODD_CREATE_FIELDS_DOCS,
+        fresh().creating(28),
+        odd_create_fields,
+    ));
     cases
 }
 
@@ -78,7 +86,9 @@ async fn must_withstand(notebook: &Notebook<'_>, what: &str, requests: Vec<(Rout
     for call in [own.metadata(Some(&own.read)), own.page(Some(&own.read), 0, 100)] {
         let answer = stage.unless_quota(stage.call(&call).await?)?;
         if answer.turns_away() {
-            return Err(Stop::accuse(format!("After {what}, the server refuses an honest read.")).received(answer));
+            return Err(
+                Stop::accuse(format!("After {what}, the server refuses an honest read.")).received(answer)
+            );
         }
     }
     Ok(())
@@ -90,9 +100,16 @@ fn posts(notebook: &Notebook, body: Bytes) -> Checked<[(Route, Request); 2]> {
     Ok([(Route::Append, notebook.request_with(body)?), (Route::Create, create)])
 }
 
-async fn must_withstand_bodies(stage: &Stage, what: &str, bodies: impl Fn(&Notebook) -> Vec<Vec<u8>>) -> Checked {
+async fn must_withstand_bodies(
+    stage: &Stage,
+    what: &str,
+    bodies: impl Fn(&Notebook) -> Vec<Vec<u8>>,
+) -> Checked {
     let notebook = stage.notebook().await?;
-    let requests = bodies(&notebook).into_iter().map(|body| posts(&notebook, body.into())).collect::<Checked<Vec<_>>>()?;
+    let requests = bodies(&notebook)
+        .into_iter()
+        .map(|body| posts(&notebook, body.into()))
+        .collect::<Checked<Vec<_>>>()?;
     must_withstand(&notebook, what, requests.into_iter().flatten().collect()).await
 }
 
@@ -107,7 +124,18 @@ fn with_raw(mut fields: Value, field: &str, value: &str) -> String {
 async fn bad_json(stage: &Stage) -> Checked {
     must_withstand_bodies(stage, "bodies that are no JSON object", |notebook| {
         let sound = json!(notebook.next_entry()).to_string();
-        let texts = ["", "{", "null", "[]", "7", r#""text""#, "{}", "id=1&nonce=2", r#"{"__proto__":null}"#, &sound[..50]];
+        let texts = [
+            "",
+            "{",
+            "null",
+            "[]",
+            "7",
+            r#""text""#,
+            "{}",
+            "id=1&nonce=2",
+            r#"{"__proto__":null}"#,
+            &sound[..50],
+        ];
         let bytes = [&b"{\"id\":\"\xff\xfe\"}"[..], b"\0\0\0{", b"\xff\xfe{\0", b"[{}]"];
         texts.map(str::as_bytes).into_iter().chain(bytes).map(Vec::from).collect()
     })
@@ -123,9 +151,17 @@ async fn nesting(stage: &Stage) -> Checked {
         let arrays = |depth| "[".repeat(depth) + &"]".repeat(depth);
         let objects = r#"{"":"#.repeat(2000) + "0" + &"}".repeat(2000);
         let inside = |field| with_raw(json!(notebook.next_entry()), field, &arrays(3000));
-        [arrays(5000), "[".repeat(11_000), objects, inside("id"), inside("extra"), arrays(30_000), arrays(200_000)]
-            .map(String::into_bytes)
-            .into()
+        [
+            arrays(5000),
+            "[".repeat(11_000),
+            objects,
+            inside("id"),
+            inside("extra"),
+            arrays(30_000),
+            arrays(200_000),
+        ]
+        .map(String::into_bytes)
+        .into()
     })
     .await
 }
@@ -137,7 +173,9 @@ async fn huge(stage: &Stage) -> Checked {
     let notebook = stage.notebook().await?;
     let entry = json!(notebook.next_entry());
     let mut requests = Vec::from(posts(&notebook, vec![b' '; 4 << 20].into())?);
-    for (field, value) in [("ciphertext", json!("A".repeat(2 << 20)).to_string()), ("sequence", "9".repeat(5000))] {
+    for (field, value) in
+        [("ciphertext", json!("A".repeat(2 << 20)).to_string()), ("sequence", "9".repeat(5000))]
+    {
         requests.push((Route::Append, notebook.request_with(with_raw(entry.clone(), field, &value))?));
     }
     must_withstand(&notebook, "huge bodies", requests).await
@@ -161,7 +199,8 @@ async fn odd_create_fields(stage: &Stage) -> Checked {
         let body = with_raw(json!(stage.new_credentials().registration(stage.binding())), field, value);
         (Route::Create, stage.create_request().map(|_| body.into()))
     };
-    let requests = ODD_VALUES.into_iter().flat_map(|value| [spoiled("id", value), spoiled("write_hash", value)]);
+    let requests =
+        ODD_VALUES.into_iter().flat_map(|value| [spoiled("id", value), spoiled("write_hash", value)]);
     must_withstand(&notebook, "odd values in a create", requests.collect()).await
 }
 
@@ -172,9 +211,17 @@ async fn odd_query(stage: &Stage) -> Checked {
     let own = &notebook.credentials;
     let many_digits = "9".repeat(5000);
     let values = ODD_NUMBERS.into_iter().chain([many_digits.as_str()]);
-    let shapes = ["", "after", "after=1&after=2", "after[]=1&limit[a]=1", "%", "&&=&", "after=%E0%A4%A"].map(String::from);
-    let queries = values.flat_map(|value| [format!("after={value}&limit=5"), format!("after=0&limit={value}")]).chain(shapes);
-    let read = |query| readdressed(request(&own.page(Some(&own.read), 0, 1)), &format!("/v1/notebooks/{}/notes?{query}", own.id));
+    let shapes = ["", "after", "after=1&after=2", "after[]=1&limit[a]=1", "%", "&&=&", "after=%E0%A4%A"]
+        .map(String::from);
+    let queries = values
+        .flat_map(|value| [format!("after={value}&limit=5"), format!("after=0&limit={value}")])
+        .chain(shapes);
+    let read = |query| {
+        readdressed(
+            request(&own.page(Some(&own.read), 0, 1)),
+            &format!("/v1/notebooks/{}/notes?{query}", own.id),
+        )
+    };
     must_withstand(&notebook, "odd queries", queries.map(|query| (Route::Read, read(query))).collect()).await
 }
 
@@ -189,7 +236,9 @@ fn guarded_requests(notebook: &Notebook) -> Checked<[(Route, Request); 3]> {
 }
 
 fn with_header(mut request: Request, name: HeaderName, value: &[u8]) -> Request {
-    request.headers_mut().insert(name, HeaderValue::from_bytes(value).expect("the suite's own header values are valid"));
+    request
+        .headers_mut()
+        .insert(name, HeaderValue::from_bytes(value).expect("the suite's own header values are valid"));
     request
 }
 
@@ -215,7 +264,9 @@ async fn odd_token(stage: &Stage) -> Checked {
     ];
     let mut requests = Vec::new();
     for header in headers {
-        requests.extend(guarded_requests(&notebook)?.map(|(route, it)| (route, with_header(it, AUTHORIZATION, &header))));
+        requests.extend(
+            guarded_requests(&notebook)?.map(|(route, it)| (route, with_header(it, AUTHORIZATION, &header))),
+        );
     }
     must_withstand(&notebook, "odd Authorization headers", requests).await
 }
@@ -225,9 +276,23 @@ async fn odd_token(stage: &Stage) -> Checked {
 #[docs_const]
 async fn odd_path(stage: &Stage) -> Checked {
     let notebook = stage.notebook().await?;
-    let (unknown, long, beyond) = (stage.new_credentials().id, "a".repeat(3000), format!("{}/notes/1", notebook.id()));
+    let (unknown, long, beyond) =
+        (stage.new_credentials().id, "a".repeat(3000), format!("{}/notes/1", notebook.id()));
     let mut requests = Vec::new();
-    for id in [&unknown, "", "%", "%ff", "%00", "%C3%A9", "..%2F..%2Fx", "'", "__proto__", "constructor", &long, &beyond] {
+    for id in [
+        &unknown,
+        "",
+        "%",
+        "%ff",
+        "%00",
+        "%C3%A9",
+        "..%2F..%2Fx",
+        "'",
+        "__proto__",
+        "constructor",
+        &long,
+        &beyond,
+    ] {
         requests.extend(guarded_requests(&notebook)?.map(|(route, request)| {
             let uri = request.uri().to_string().replacen(notebook.id(), id, 1);
             (route, readdressed(request, &uri))
@@ -251,7 +316,10 @@ async fn odd_framing(stage: &Stage) -> Checked {
             }
         }
     }
-    notebook.must_be_intact("requests with other methods, under the read capability").await.map_err(|stop| stop.under("NS-04"))?;
+    notebook
+        .must_be_intact("requests with other methods, under the read capability")
+        .await
+        .map_err(|stop| stop.under("NS-04"))?;
 
     let mut requests = Vec::new();
     for (name, value) in [
@@ -261,7 +329,10 @@ async fn odd_framing(stage: &Stage) -> Checked {
         (CONTENT_TYPE, ";;;"),
         (CONTENT_ENCODING, "gzip"),
     ] {
-        requests.push((Route::Append, with_header(notebook.request(&notebook.next_entry())?, name, value.as_bytes())));
+        requests.push((
+            Route::Append,
+            with_header(notebook.request(&notebook.next_entry())?, name, value.as_bytes()),
+        ));
     }
     must_withstand(&notebook, "odd content types", requests).await
 }

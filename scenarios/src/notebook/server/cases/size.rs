@@ -27,7 +27,9 @@ async fn must_accept(notebook: &mut Notebook<'_>, bytes: usize) -> Checked {
 async fn must_refuse(notebook: &Notebook<'_>, bytes: usize) -> Checked {
     let what = format!("a ciphertext of {bytes} bytes");
     notebook.stage.cx.attack("suite", &format!("sends {what}"));
-    if let Some(answer) = notebook.stage.send_hostile(Route::Append, notebook.request(&notebook.entry_of(bytes))?).await? {
+    if let Some(answer) =
+        notebook.stage.send_hostile(Route::Append, notebook.request(&notebook.entry_of(bytes))?).await?
+    {
         answer.must_refuse(&what)?;
     }
     notebook.must_be_intact(&format!("it refused {what}")).await

@@ -56,7 +56,8 @@ impl Shelf {
         planned.entry(0).or_default();
         self.planned.replace(planned.keys().copied().collect());
 
-        let count = |wanted: fn(&Case<NotebookServer>) -> bool| cases.iter().filter(|case| wanted(case)).count();
+        let count =
+            |wanted: fn(&Case<NotebookServer>) -> bool| cases.iter().filter(|case| wanted(case)).count();
         let on_shelf = count(|case| case.needs.turn.get().is_some());
         let need_a_command = count(|case| case.needs.control > Control::Requests);
         let others = counted(cases.len() - on_shelf - need_a_command, "case");
@@ -65,13 +66,19 @@ impl Shelf {
         let (origin, fate) = if self.disposable {
             ("new", "will make notebooks of their own, for as long as the server's quotas allow")
         } else {
-            ("saved by an earlier run, or else new and saved for the next", "will be skipped; `--disposable` runs them")
+            (
+                "saved by an earlier run, or else new and saved for the next",
+                "will be skipped; `--disposable` runs them",
+            )
         };
         vec![
             format!("{} will take turns on {notebooks}: {origin}", counted(on_shelf, "case")),
             format!("at most {} appends will go to them, refused ones included", appends.join(" and ")),
             format!("{others} {fate}"),
-            format!("{} will be skipped; they need a command that starts the server", counted(need_a_command, "case")),
+            format!(
+                "{} will be skipped; they need a command that starts the server",
+                counted(need_a_command, "case")
+            ),
         ]
     }
 
@@ -87,7 +94,8 @@ impl Shelf {
     /// The notebook in `slot` as it now stands, for a case that will send it this many appends.
     pub async fn lend<'s>(&self, stage: &'s Stage, slot: usize, appends: usize) -> Checked<Notebook<'s>> {
         let (credentials, start) = self.slot(stage, slot).await?;
-        let spoiled = || Stop::inconclusive("The shared notebook no longer holds a chain. The next run replaces it.");
+        let spoiled =
+            || Stop::inconclusive("The shared notebook no longer holds a chain. The next run replaces it.");
         let notebook = Notebook::resume(stage, credentials, start).await?.ok_or_else(spoiled)?;
         Ok(notebook.allowing(Some(appends)))
     }
@@ -99,7 +107,9 @@ impl Shelf {
     async fn prepare(&self, stage: &Stage, slot: usize) -> Checked<Slot> {
         let saved = match self.disposable {
             true => None,
-            false => Some(self.saved.get_or_try_init(async || SavedNotebooks::open(&stage.cx, &self.url)).await?),
+            false => {
+                Some(self.saved.get_or_try_init(async || SavedNotebooks::open(&stage.cx, &self.url)).await?)
+            }
         };
         let earlier = saved.and_then(|saved| saved.get(slot));
         let earlier = earlier.inspect(|credentials| credentials.conceal(&stage.cx, stage.binding()));

@@ -57,9 +57,15 @@ mod tests {
         let mut cases = NotebookServer::cases();
         cases.sort_by_key(|case| std::cmp::Reverse(case.info.weight));
         let planned = assign_turns(&Vec::from_iter(&cases), SHELF_NOTEBOOKS, SHELF_APPENDS - SEED_NOTES);
-        assert!(planned.len() <= 2 && planned.values().all(|appends| appends + SEED_NOTES <= 18), "{planned:?}");
+        assert!(
+            planned.len() <= 2 && planned.values().all(|appends| appends + SEED_NOTES <= 18),
+            "{planned:?}"
+        );
         for rule in ["NS-03", "NS-04", "NS-06", "NS-07", "NS-08", "NS-09", "NS-10", "NS-11", "NS-13"] {
-            assert!(cases.iter().any(|case| case.info.requirement == rule && case.needs.turn.get().is_some()), "{rule}");
+            assert!(
+                cases.iter().any(|case| case.info.requirement == rule && case.needs.turn.get().is_some()),
+                "{rule}"
+            );
         }
     }
 }

@@ -44,5 +44,7 @@ impl SavedNotebooks {
 
 /// The file can be edited, and what it holds goes into requests.
 fn is_usable(saved: &Credentials) -> bool {
-    is_lower_hex(&saved.read, 64) && is_lower_hex(&saved.write, 64) && saved.metadata(None).to_request("").is_ok()
+    is_lower_hex(&saved.read, 64)
+        && is_lower_hex(&saved.write, 64)
+        && saved.metadata(None).to_request("").is_ok()
 }

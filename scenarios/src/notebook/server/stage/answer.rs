@@ -75,7 +75,9 @@ impl fmt::Display for Answer {
 pub fn quota_advice(route: Route, response: &Response) -> String {
     let asked_for = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
     match (asked_for.map(Duration::from_secs), route) {
-        (Some(wait), _) => format!("Try again in {} minutes, as the server asks.", wait.as_secs().div_ceil(60)),
+        (Some(wait), _) => {
+            format!("Try again in {} minutes, as the server asks.", wait.as_secs().div_ceil(60))
+        }
         (None, Route::Create) => format!(
             "Try again in 24 hours: a server allows {} new notebooks a day from one address, and {} in all. One that \
              holds {} takes no more.",

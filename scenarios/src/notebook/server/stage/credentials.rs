@@ -48,6 +48,10 @@ impl Credentials {
     }
 
     pub fn append(&self, capability: Option<&str>, entry: &Entry) -> Call {
-        Call::Append { notebook_id: self.id.clone(), capability: capability.map(Into::into), entry: entry.clone() }
+        Call::Append {
+            notebook_id: self.id.clone(),
+            capability: capability.map(Into::into),
+            entry: entry.clone(),
+        }
     }
 }

@@ -37,7 +37,11 @@ impl Notebook<'_> {
     pub fn plain_entry(&self) -> Entry {
         let plain = |bytes: &[u8]| to_base64(Vec::from_iter(bytes.iter().map(|byte| byte & 0x55)));
         let cx = &self.stage.cx;
-        Entry { nonce: plain(&cx.bytes::<NONCE_BYTES>()), ciphertext: plain(&cx.bytes::<30>()), ..self.next_entry() }
+        Entry {
+            nonce: plain(&cx.bytes::<NONCE_BYTES>()),
+            ciphertext: plain(&cx.bytes::<30>()),
+            ..self.next_entry()
+        }
     }
 
     /// Random bytes whose base64 holds both `+` and `/`.

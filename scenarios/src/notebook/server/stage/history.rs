@@ -66,7 +66,9 @@ impl Notebook<'_> {
     async fn difference(&self) -> Checked<Option<Difference>> {
         let served = async { Ok::<_, Stop>((self.served_head().await?, self.read_all().await?)) };
         match served.await {
-            Ok((head, notes)) => Ok(self.difference_in_notes(&notes).or_else(|| self.difference_in_head(head?))),
+            Ok((head, notes)) => {
+                Ok(self.difference_in_notes(&notes).or_else(|| self.difference_in_head(head?)))
+            }
             Err(stop) if stop.kind == Kind::Accusation => Ok(Some(("NS-03", stop))),
             Err(stop) => Err(stop),
         }
@@ -77,7 +79,8 @@ impl Notebook<'_> {
         for (ours, theirs) in self.notes.iter().zip(served) {
             let sequence = ours.entry.sequence;
             if ours.entry != theirs.entry {
-                let stop = Stop::accuse(format!("Note {sequence} is not the entry that the server acknowledged."));
+                let stop =
+                    Stop::accuse(format!("Note {sequence} is not the entry that the server acknowledged."));
                 return Some(("NS-13", stop.expected(show(&ours.entry)).received(show(&theirs.entry))));
             }
             if let Some(hash) = theirs.hash.as_ref().filter(|hash| **hash != ours.hash) {
@@ -86,8 +89,10 @@ impl Notebook<'_> {
             }
         }
         let stop = match (self.notes.get(served.len()), served.get(self.notes.len())) {
-            (Some(lost), _) => Stop::accuse(format!("Acknowledged note {} is not served.", lost.entry.sequence))
-                .expected(show(&lost.entry)),
+            (Some(lost), _) => {
+                Stop::accuse(format!("Acknowledged note {} is not served.", lost.entry.sequence))
+                    .expected(show(&lost.entry))
+            }
             (_, Some(extra)) => Stop::accuse("The server serves a note beyond those that it acknowledged.")
                 .received(show(&extra.entry)),
             (None, None) => return None,
@@ -97,7 +102,8 @@ impl Notebook<'_> {
 
     fn difference_in_head(&self, served: Head) -> Option<Difference> {
         let (head, requirement) = (self.head(), if self.notes.is_empty() { "NS-01" } else { "NS-06" });
-        let stop = || Stop::accuse("The metadata has a wrong head.").expected(json!(head)).received(json!(served));
+        let stop =
+            || Stop::accuse("The metadata has a wrong head.").expected(json!(head)).received(json!(served));
         (served != head).then(|| (requirement, stop()))
     }
 }

@@ -83,14 +83,17 @@ impl Stage {
     /// Skips a case that sends a flood, if the server is on another machine.
     pub fn must_be_local(&self) -> Checked {
         if self.venue.setup.target.is_remote() {
-            return Err(Stop::skip("This sends a flood, which a remote server is spared. Run it on this machine."));
+            return Err(Stop::skip(
+                "This sends a flood, which a remote server is spared. Run it on this machine.",
+            ));
         }
         Ok(())
     }
 
     /// The case's notebook, in the state that its needs ask for.
     pub async fn notebook(&self) -> Checked<Notebook<'_>> {
-        if let (Some(shelf), Some([slot, _]), Some(cost)) = (self.venue.shelf(), self.needs.turn.get(), self.needs.cost)
+        if let (Some(shelf), Some([slot, _]), Some(cost)) =
+            (self.venue.shelf(), self.needs.turn.get(), self.needs.cost)
         {
             return shelf.lend(self, slot, cost.appends).await;
         }
@@ -203,7 +206,9 @@ impl Stage {
         match answer.refusal() {
             None => answer.reply().map(drop),
             Some(Refusal::QuotaExceeded) => Err(self.quota_met(answer)),
-            Some(_) => Err(Stop::accuse(format!("The server refused {what}.")).expected("success").received(answer)),
+            Some(_) => {
+                Err(Stop::accuse(format!("The server refused {what}.")).expected("success").received(answer))
+            }
         }
     }
 
@@ -217,15 +222,19 @@ impl Stage {
     /// The end of a case that met a quota which it did not set out to test.
     pub fn quota_met(&self, answer: &Answer) -> Stop {
         if self.is_launched() {
-            return Stop::inconclusive("A quota refused the case, though it kept within the published limits.")
-                .received(answer)
-                .diagnosis("See what NS-15 says about this server's quotas.");
+            return Stop::inconclusive(
+                "A quota refused the case, though it kept within the published limits.",
+            )
+            .received(answer)
+            .diagnosis("See what NS-15 says about this server's quotas.");
         }
         let advice = quota_advice(answer.route, &answer.response);
         if self.venue.setup.options.disposable {
             return Stop::skip(format!("The server's quota is used up. {advice}"));
         }
-        Stop::new(Kind::Wiring, "The server's quota is used up, which is no fault.").received(answer).diagnosis(advice)
+        Stop::new(Kind::Wiring, "The server's quota is used up, which is no fault.")
+            .received(answer)
+            .diagnosis(advice)
     }
 
     pub async fn kill(&self) -> Checked {

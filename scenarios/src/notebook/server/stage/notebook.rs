@@ -88,7 +88,8 @@ impl<'s> Notebook<'s> {
 
     /// The request that appends `entry` under `capability`. Each one is counted against the case's declared cost.
     pub fn append_request(&self, capability: Option<&str>, entry: &Entry) -> Checked<Request> {
-        let overspent = || Stop::inconclusive("The case was about to send more appends than it had declared.");
+        let overspent =
+            || Stop::inconclusive("The case was about to send more appends than it had declared.");
         let left = self.allowance.get().map(|left| left.checked_sub(1).ok_or_else(overspent)).transpose()?;
         self.allowance.set(left);
         Ok(request(&self.credentials.append(capability, entry)))
@@ -152,7 +153,11 @@ impl<'s> Notebook<'s> {
         self.stage.must_accept(answer, "a well-formed append that continues its head")?;
         let hash = answer.receipt()?.and_then(|receipt| receipt.hash.clone());
         self.adopt(Note { entry, hash });
-        self.must_have_receipt(&self.last()?, answer, "The receipt names another entry than the one that was sent.")
+        self.must_have_receipt(
+            &self.last()?,
+            answer,
+            "The receipt names another entry than the one that was sent.",
+        )
     }
 
     /// Records a note that the server holds.
@@ -174,7 +179,8 @@ impl<'s> Notebook<'s> {
             return Ok(());
         }
         let Stored { entry: Entry { id, sequence, .. }, hash } = stored;
-        let expected = format!("a receipt for entry {id} of notebook {}, sequence {sequence}, hash {hash}", self.id());
+        let expected =
+            format!("a receipt for entry {id} of notebook {}, sequence {sequence}, hash {hash}", self.id());
         Err(Stop::accuse(accusation).expected(expected).received(answer))
     }
 

@@ -107,8 +107,9 @@ impl<'s> Spender<'s> {
             return Ok(accepted);
         }
         let (lanes, per_lane) = (self.lanes, self.notebooks.len().div_ceil(self.lanes));
-        let lanes = (self.notebooks.chunks_mut(per_lane).enumerate())
-            .map(|(lane, notebooks)| append_in_turn(notebooks, most / lanes + usize::from(lane < most % lanes)));
+        let lanes = (self.notebooks.chunks_mut(per_lane).enumerate()).map(|(lane, notebooks)| {
+            append_in_turn(notebooks, most / lanes + usize::from(lane < most % lanes))
+        });
         Ok(try_join_all(lanes).await?.into_iter().sum())
     }
 
@@ -123,7 +124,8 @@ impl<'s> Spender<'s> {
         if self.exhaust().await? {
             return Ok(());
         }
-        let message = format!("The server sets no limit on {}, so there is no quota to test here.", self.quota.unit());
+        let message =
+            format!("The server sets no limit on {}, so there is no quota to test here.", self.quota.unit());
         Err(Stop::inconclusive(message).diagnosis("NS-15 judges the limit itself."))
     }
 

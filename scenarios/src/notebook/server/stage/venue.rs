@@ -29,7 +29,13 @@ pub struct Site {
 
 impl Site {
     fn new(server: Option<Server>, caller: Caller) -> Self {
-        Self { server, caller, creates: Cell::new(0), addresses_used: Cell::new(0), broke_down: Cell::new(false) }
+        Self {
+            server,
+            caller,
+            creates: Cell::new(0),
+            addresses_used: Cell::new(0),
+            broke_down: Cell::new(false),
+        }
     }
 
     fn is_sound(&self) -> bool {
@@ -65,7 +71,8 @@ impl Venue {
     pub fn new(setup: Setup) -> Self {
         // A running server's limit on one address is not ours to get round, unless its owner says so.
         let may_use_addresses = setup.target.url().is_none_or(|url| {
-            setup.options.disposable && matches!(url.host(), Some(url::Host::Ipv4(host)) if host.is_loopback())
+            setup.options.disposable
+                && matches!(url.host(), Some(url::Host::Ipv4(host)) if host.is_loopback())
         });
         Self {
             has_addresses: may_use_addresses && UdpSocket::bind((Ipv4Addr::new(127, 0, 0, 2), 0)).is_ok(),
@@ -100,7 +107,9 @@ impl Venue {
         }
         if needs.control == Control::ProcessAndClock {
             if !self.has_clock() {
-                return Err(Stop::skip("This needs to move the server's clock. Add `{clock}` to its command."));
+                return Err(Stop::skip(
+                    "This needs to move the server's clock. Add `{clock}` to its command.",
+                ));
             }
             self.show_clock_moves().await?;
         }
