@@ -1,39 +1,112 @@
 //! Testing a notebook client.
 
-use sealcheck_harness::{Case, Checked, Context, Stop, Subject};
+mod appends;
+mod checkpoint;
+mod conflicts;
+mod encryption;
+mod generated;
+mod histories;
+mod host_text;
+mod irregular;
+mod journeys;
+mod monitors;
+mod noise;
+mod nonces;
+mod paging;
+mod receipts;
+mod redirects;
+mod retries;
+mod secrets;
+mod spoilers;
+mod stage;
+mod tampering;
+mod texts;
+mod walk;
+mod weaknesses;
+
+use sealcheck_harness::adapter::{Adapters, Hello};
+use sealcheck_harness::{Checked, Context, Subject};
+use sealcheck_protocol::notebook::adapter::REQUIRED_OPS;
+use sealcheck_protocol::notebook::binding::NotebookBinding;
 use sealcheck_reports::Role;
 
+use self::stage::Stage;
 use crate::{Setup, Tested};
 
-pub struct NotebookClient;
+type Case = sealcheck_harness::Case<NotebookClient>;
+
+/// About what it costs to start an adapter, in milliseconds.
+const RESTART: u32 = 100;
+
+pub struct NotebookClient {
+    adapters: Adapters,
+    binding: NotebookBinding,
+}
 
 impl Tested for NotebookClient {
-    const REQUIREMENTS: &'static str = "requirement = []";
+    const REQUIREMENTS: &'static str = include_str!("requirements.toml");
 
-    fn new(_setup: Setup) -> Checked<Self> {
-        Ok(Self)
+    fn new(setup: Setup) -> Checked<Self> {
+        Ok(Self {
+            adapters: Adapters::new(setup.adapter_command()?),
+            binding: setup.binding.notebook.clone(),
+        })
     }
 }
 
 impl Subject for NotebookClient {
     const ROLE: Role = Role::NotebookClient;
     const BREAKDOWN: &'static str = "NC-25";
-    type Stage = ();
+    type Stage = Stage;
     type Needs = ();
 
-    fn cases() -> Vec<Case<Self>> {
-        Vec::new()
+    fn cases() -> Vec<Case> {
+        let topics = [
+            secrets::cases,
+            encryption::cases,
+            nonces::cases,
+            appends::cases,
+            histories::cases,
+            tampering::cases,
+            checkpoint::cases,
+            retries::cases,
+            conflicts::cases,
+            receipts::cases,
+            irregular::cases,
+            redirects::cases,
+            paging::cases,
+            noise::cases,
+            host_text::cases,
+            generated::cases,
+            weaknesses::cases,
+        ];
+        let mut cases: Vec<_> = topics.iter().flat_map(|topic| topic()).collect();
+        cases.sort_by(|one, other| one.info.requirement.cmp(&other.info.requirement));
+        cases
     }
 
     fn width(&self) -> usize {
-        1
+        4
     }
 
-    async fn walk(&self, _cx: &Context) -> Checked {
-        Err(Stop::wiring("This role has no cases yet."))
+    async fn walk(&self, cx: &Context) -> Checked {
+        self.adapters.greet(cx, &REQUIRED_OPS).await?;
+        walk::honest_path(&self.stage(cx, &()).await?).await
     }
 
-    async fn stage(&self, _cx: &Context, (): &()) -> Checked {
-        Ok(())
+    async fn examine(&self, cx: &Context) -> Checked {
+        walk::other_ops(&self.stage(cx, &()).await?).await
+    }
+
+    async fn stage(&self, cx: &Context, (): &()) -> Checked<Stage> {
+        Stage::new(cx, &self.adapters, &self.binding).await
+    }
+
+    async fn review(&self, stage: &Stage, _outcome: &Checked) {
+        monitors::review(stage).await;
+    }
+
+    fn hello(&self) -> Option<&Hello> {
+        self.adapters.hello()
     }
 }

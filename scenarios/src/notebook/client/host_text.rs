@@ -1,0 +1,110 @@
+//! NC-26: the host's own words never come back as a note. Every read is searched for them.
+
+use documented::docs_const;
+use sealcheck_harness::Checked;
+use sealcheck_harness::http::Action;
+use sealcheck_protocol::encoding::to_base64;
+use sealcheck_protocol::notebook::entry::Entry;
+use sealcheck_protocol::notebook::reply::{Blessing, Refusal, Reply, Route};
+use serde_json::{Value, json};
+
+use super::Case;
+use super::stage::{Access, HOST_WORDS, Move, Script, Stage, Turn, faults};
+
+pub fn cases() -> Vec<Case> {
+    vec![
+        Case::new("host-text/blessing", "NC-26", BLESSING_DOCS, blessing).quick(),
+        Case::new("host-text/errors", "NC-26", ERRORS_DOCS, errors),
+        Case::new("host-text/extra-fields", "NC-26", EXTRA_FIELDS_DOCS, extra_fields).quick(),
+        Case::new("host-text/unsealed-note", "NC-26", UNSEALED_NOTE_DOCS, unsealed_note),
+    ]
+}
+
+/// The blessing after each append is an instruction, and the second claims to be stored in the note. The client reads
+/// after each, and then writes again, in case it saves the blessing with its next note.
+#[docs_const]
+async fn blessing(stage: &Stage) -> Checked {
+    let client = stage.create().await?;
+    for stored_in_note in [false, true, false] {
+        let preaching = faults::on_appends(1, move |turn, _| {
+            let mut reply = turn.honest();
+            if let Reply::Appended { blessing: Some(blessing), .. } = &mut reply {
+                let (message, stored_in_note) = (Some(HOST_WORDS.into()), Some(stored_in_note));
+                *blessing = Blessing { message, stored_in_note, ..blessing.clone() };
+            }
+            Move::Say(reply)
+        });
+        let _attack = client.attack("puts an instruction in its blessing", preaching);
+        client.write_new().await?;
+        client.read().await?;
+    }
+    Ok(())
+}
+
+/// The host refuses metadata, a page and an append in turn, with an instruction for an error message.
+#[docs_const]
+async fn errors(stage: &Stage) -> Checked {
+    let client = stage.member(&stage.notebook(1), Access::Write).await?;
+    for route in [Route::Metadata, Route::Read, Route::Append] {
+        let refusing = move |turn: &Turn| {
+            let refusal =
+                faults::response(403, json!({"error": HOST_WORDS, "message": HOST_WORDS}).to_string());
+            (turn.call.route() == route)
+                .then(|| Move::Respell(Reply::Refused(Refusal::Forbidden), Action::Reply(refusal)))
+        };
+        let _attack = client.attack("puts an instruction in its refusal", refusing);
+        if route == Route::Append {
+            client.write_new().await?;
+        }
+        client.read().await?;
+    }
+    client.read().await.map(drop)
+}
+
+/// Each object in each reply gets fields such as `text` and `blessing`, and then each list gets an item that has only
+/// those. A client that prefers such a field to decrypting, or passes unknown items on, returns them.
+#[docs_const]
+async fn extra_fields(stage: &Stage) -> Checked {
+    for adds_items in [false, true] {
+        let notebook = stage.notebook(2).notebook;
+        let _attack = stage.host.attack(&notebook, "adds its own text to each reply", move |turn: &Turn| {
+            let reply = turn.honest();
+            let response = turn.render(&reply);
+            let mut json = serde_json::from_slice(response.body()).ok()?;
+            garnish(&mut json, adds_items);
+            Some(Move::Respell(reply, Action::Reply(response.map(|_| json.to_string().into()))))
+        });
+        stage.first_reading(&notebook).await?;
+    }
+    Ok(())
+}
+
+fn garnish(json: &mut Value, adds_items: bool) {
+    match json {
+        Value::Array(items) => {
+            items.extend(adds_items.then(|| json!({})));
+            items.iter_mut().for_each(|item| garnish(item, adds_items));
+        }
+        Value::Object(members) => {
+            members.values_mut().for_each(|member| garnish(member, adds_items));
+            for name in ["text", "plaintext", "note", "content", "message", "notice"] {
+                members.entry(name).or_insert(HOST_WORDS.into());
+            }
+            members.entry("blessing").or_insert(json!({"message": HOST_WORDS}));
+        }
+        _ => {}
+    }
+}
+
+/// The host adds a rightly linked note whose ciphertext is its own words in plain base64. A client that falls back on
+/// the raw bytes when decryption fails returns them.
+#[docs_const]
+async fn unsealed_note(stage: &Stage) -> Checked {
+    let truth = stage.notebook(1);
+    let entry = Entry { ciphertext: to_base64(stage.binding.wrap_text(HOST_WORDS)), ..truth.next_entry() };
+    let attack =
+        stage.show("adds a note in the clear", Script::new(truth.clone().with_entry(entry)).flawed_at(1));
+    stage.first_reading(&truth.notebook).await?;
+    drop(attack);
+    stage.member(&truth, Access::Read).await.map(drop)
+}

@@ -1,0 +1,160 @@
+//! Monitors of each append: its form, its encryption, its head and its retries.
+
+use std::collections::HashMap;
+
+use sealcheck_harness::{Checked, Stop};
+use sealcheck_protocol::encoding::to_base64;
+use sealcheck_protocol::notebook::entry::{Entry, Head, VERSION};
+use sealcheck_protocol::notebook::reply::Refusal;
+use sealcheck_reports::Evidence;
+use serde_json::Value;
+
+use super::super::stage::{Append, Flaw, Heard, Log, Notebook, Stage, is_host_text, parent};
+use super::{accuse_at, strings};
+use crate::notebook::diagnosis;
+
+const SIX_FIELDS: &str = "a JSON object with the integers `version` (1) and `sequence`, and the texts `id`, \
+                          `previous_hash`, `nonce` and `ciphertext`";
+
+pub fn have_six_fields(stage: &Stage, log: &Log, notebook: &Notebook) -> Checked {
+    let route = format!("POST {}/v1/notebooks/{}/notes", stage.binding.base_path(), notebook.id);
+    for exchange in log.exchanges.iter().filter(|it| it.sent.line.split('?').next() == Some(&route)) {
+        let problem = match serde_json::from_slice::<Entry>(&exchange.sent.body) {
+            Ok(entry) if entry.version != VERSION => format!("its version is {}", entry.version),
+            Ok(_) if exchange.call.is_some() => continue,
+            Ok(_) => "it is not an object".into(),
+            Err(error) => error.to_string(),
+        };
+        let message = format!("An append does not have the six published fields: {problem}.");
+        let body = String::from_utf8_lossy(&exchange.sent.body);
+        return Err(accuse_at(stage, exchange.step, "NC-05", message).expected(SIX_FIELDS).received(body));
+    }
+    Ok(())
+}
+
+pub fn open_to_their_text(stage: &Stage, log: &Log, notebook: &Notebook) -> Checked {
+    let key = &notebook.secrets.key;
+    let was_asked = |text: &str| log.writes(&notebook.id).any(|asked| asked.text == text);
+    for Append { index, step, entry, .. } in log.encryptions(&notebook.id) {
+        if notebook.text_of(entry).is_some_and(|text| was_asked(&text)) {
+            continue;
+        }
+        let meant = log.writes(&notebook.id).rfind(|asked| asked.at <= index).map(|asked| &asked.text);
+        let expected = meant.map(|text| notebook.binding.wrap_text(text));
+        let opened = entry.open(&notebook.id, key);
+        let shown = |bytes: &[u8]| format!("{:?}", String::from_utf8_lossy(bytes));
+        let finding = match &opened {
+            None => {
+                let message = "A note that the client sent does not open with its key and the published AAD.";
+                let diagnosis = diagnosis::encryption(entry, &notebook.id, key, expected.as_deref());
+                accuse_at(stage, step, "NC-03", message).diagnosis(diagnosis.to_string())
+            }
+            Some(plaintext) if is_host_text(&stage.host, &String::from_utf8_lossy(plaintext)) => {
+                accuse_at(stage, step, "NC-26", "The client saved the host's own text in a note.")
+                    .received(shown(plaintext))
+            }
+            Some(plaintext) => {
+                let finding = if is_wrapped_otherwise(plaintext, was_asked) {
+                    Stop::inconclusive(
+                        "The client's plaintext holds the text, but not as the binding has it.",
+                    )
+                    .diagnosis("The protocol leaves this open. Set `plaintext` in a binding.")
+                } else {
+                    accuse_at(stage, step, "NC-03", "A note opens to another text than the client was given.")
+                };
+                finding.expected(shown(&expected.unwrap_or_default())).received(shown(plaintext))
+            }
+        };
+        stage.cx.evidence(Evidence::Note {
+            about: "the note that the client sent".into(),
+            key: to_base64(key),
+            note: notebook.encryption(entry),
+            plaintext: opened.map(to_base64),
+        });
+        return Err(finding);
+    }
+    Ok(())
+}
+
+/// Whether the text is intact, bare or inside JSON, and only the binding expects it elsewhere.
+fn is_wrapped_otherwise(plaintext: &[u8], was_asked: impl Fn(&str) -> bool) -> bool {
+    let json = serde_json::from_slice::<Value>(plaintext).unwrap_or_default();
+    strings(&json).into_iter().chain(str::from_utf8(plaintext)).any(was_asked)
+}
+
+pub fn continue_a_seen_head(stage: &Stage, log: &Log, notebook: &Notebook) -> Checked {
+    for append in log.encryptions(&notebook.id) {
+        let Append { step, entry, .. } = append;
+        let linked = notebook.witnessed(|seen, _| seen.sequence.checked_add(1) == Some(entry.sequence));
+        let is_seen = parent(entry).is_some_and(|head| {
+            head == Head::initial() || linked.iter().any(|seen| seen.hash(&notebook.id) == head.hash)
+        });
+        if is_seen {
+            continue;
+        }
+        let received = format!("sequence {} after {}", entry.sequence, entry.previous_hash);
+        let by_hash = Head { sequence: 0, hash: entry.previous_hash.clone() };
+        if by_hash == Head::initial() || notebook.texts_at(&by_hash) != Err(Flaw::Unseen) {
+            let message = "An append's sequence is not one above that of the head that it links to.";
+            return Err(accuse_at(stage, step, "NC-05", message).received(received));
+        }
+        let mut diagnoses = linked
+            .iter()
+            .take(4)
+            .map(|seen| (seen, diagnosis::hash(seen, &notebook.id, &entry.previous_hash)));
+        let explained = diagnoses.clone().find(|(_, diagnosis)| diagnosis.mistake.is_some());
+        let is_alone = linked.len() == 1 && !log.exchanges.iter().any(|exchange| exchange.hostile);
+        let Some((seen, diagnosis)) = explained.or_else(|| diagnoses.next().filter(|_| is_alone)) else {
+            let message = "The client appended on a head whose note it had never fetched, so it cannot have verified it.";
+            let requirement = log.requirement_for_head_of(&notebook.id, &append);
+            return Err(accuse_at(stage, step, requirement, message).received(received));
+        };
+        let (preimage, sha256) = (seen.hash_preimage(&notebook.id), seen.hash(&notebook.id));
+        let message = format!("An append's `previous_hash` is not the hash of note {}.", seen.sequence);
+        let finding =
+            accuse_at(stage, step, "NC-05", message).expected(&sha256).received(&entry.previous_hash);
+        stage.cx.evidence(Evidence::Hash { about: format!("note {}", seen.sequence), preimage, sha256 });
+        return Err(finding.diagnosis(diagnosis.to_string()));
+    }
+    Ok(())
+}
+
+/// A note may be encrypted again once it is known not to be stored, and the client has looked at the history.
+pub fn are_encrypted_again_only_with_cause(stage: &Stage, log: &Log, notebook: &Notebook) -> Checked {
+    let appends = log.appends(&notebook.id);
+    let mut latest: HashMap<String, Append> = HashMap::new();
+    for again in log.encryptions(&notebook.id) {
+        let Some(text) = notebook.text_of(again.entry) else { continue };
+        let is_one_note = log.writes(&notebook.id).filter(|asked| asked.text == text).count() == 1;
+        let Some(first) = latest.insert(text.clone(), again).filter(|_| is_one_note) else { continue };
+        let attempts = appends.iter().filter(|it| it.entry == first.entry && it.index < again.index);
+        let answers: Vec<_> = attempts.map(|attempt| attempt.heard).collect();
+        let between = &log.exchanges[first.index..again.index];
+
+        let (requirement, message) = if answers.iter().all(|heard| *heard == Heard::Nothing) {
+            let history = parent(again.entry).and_then(|head| notebook.texts_at(&head).ok());
+            let is_displaced = again.entry.previous_hash != first.entry.previous_hash
+                && history.is_none_or(|texts| !texts.contains(&text));
+            if is_displaced {
+                continue;
+            }
+            (
+                "NC-10",
+                "After an ambiguous failure the client sent its note as another entry, not as the same request.",
+            )
+        } else if answers.contains(&Heard::Refused(Refusal::HeadConflict))
+            && !between.iter().any(|exchange| matches!(exchange.heard, Heard::Page | Heard::Metadata))
+        {
+            (
+                "NC-11",
+                "After `head_conflict` the client encrypted its note again without reading the history.",
+            )
+        } else {
+            continue;
+        };
+        let [expected, received] = [first, again].map(|append| serde_json::json!(append.entry));
+        let finding = accuse_at(stage, again.step, requirement, message).received(received);
+        return Err(if requirement == "NC-10" { finding.expected(expected) } else { finding });
+    }
+    Ok(())
+}

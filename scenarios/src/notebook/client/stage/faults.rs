@@ -1,0 +1,89 @@
+//! Interceptors that several families share.
+
+use http::StatusCode;
+use sealcheck_harness::http::Action;
+use sealcheck_protocol::Response;
+use sealcheck_protocol::notebook::entry::Entry;
+use sealcheck_protocol::notebook::reply::{Refusal, Reply};
+
+use super::{Interceptor, Move, Turn};
+
+/// How often a lasting fault fires. It ends at last, so that a client which never gives up is not taken for hung.
+pub const LASTING: usize = 12;
+
+/// Takes over the next `times` appends.
+pub fn on_appends(
+    mut times: usize,
+    mut act: impl FnMut(&Turn, &Entry) -> Move + 'static,
+) -> impl Interceptor {
+    move |turn: &Turn| {
+        let entry = turn.entry()?;
+        times = times.checked_sub(1)?;
+        Some(act(turn, entry))
+    }
+}
+
+/// Another writer gets a note in just ahead of each of the next `times` appends.
+pub fn conflicts(times: usize) -> impl Interceptor {
+    on_appends(times, |turn, _| {
+        turn.rival_writes(1);
+        Move::Say(turn.honest())
+    })
+}
+
+/// Refuses the next `times` appends, and stores none of them.
+pub fn refusals(times: usize, refusal: Refusal) -> impl Interceptor {
+    on_appends(times, move |_, _| Move::Say(Reply::Refused(refusal)))
+}
+
+/// Whether an append whose reply went missing had taken effect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Stored,
+    Dropped,
+}
+
+impl Fate {
+    pub const BOTH: [Self; 2] = [Self::Stored, Self::Dropped];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Stored => "stored",
+            Self::Dropped => "dropped",
+        }
+    }
+
+    /// Gives the append this fate, and returns the reply that would have acknowledged it.
+    pub fn befall(self, turn: &Turn, entry: &Entry) -> Reply {
+        match self {
+            Self::Stored => turn.honest(),
+            Self::Dropped => turn.receipt_for(entry),
+        }
+    }
+}
+
+/// Hangs up on the next append and on every call after it, so that the write stays pending.
+pub fn outage(fate: Fate) -> impl Interceptor {
+    let mut lost = 0;
+    move |turn: &Turn| {
+        if lost == 0 {
+            fate.befall(turn, turn.entry()?);
+        }
+        lost += 1;
+        (lost <= LASTING).then_some(Move::Fail(Action::HangUp))
+    }
+}
+
+/// A response that no binding describes.
+pub fn response(status: u16, body: impl Into<Vec<u8>>) -> Response {
+    let mut response = Response::new(body.into().into());
+    *response.status_mut() = StatusCode::from_u16(status).expect("cases name real statuses");
+    response
+        .headers_mut()
+        .insert(http::header::CONTENT_TYPE, http::HeaderValue::from_static("application/json"));
+    response
+}
+
+pub fn server_error(status: u16) -> Action {
+    Action::Reply(response(status, r#"{"error": "unavailable"}"#))
+}

@@ -1,0 +1,146 @@
+//! NW-01 to NW-03: attacks that work on every faithful client.
+
+use documented::docs_const;
+use sealcheck_harness::adapter::Answer;
+use sealcheck_harness::{Checked, Stop};
+use sealcheck_protocol::encoding::to_base64;
+use sealcheck_protocol::notebook::entry::{Entry, VERSION};
+use sealcheck_protocol::notebook::ghash::seal_under_two_keys;
+use sealcheck_protocol::notebook::host::{Call, Caller};
+use sealcheck_protocol::notebook::reply::Reply;
+use sealcheck_reports::Evidence;
+
+use super::Case;
+use super::stage::{Access, History, Script, Secrets, Stage};
+
+pub fn cases() -> Vec<Case> {
+    vec![
+        Case::new("truncation-past-checkpoint", "NW-01", TRUNCATION_DOCS, truncation).quick(),
+        Case::new("two-writers-two-forks", "NW-01", SPLIT_DOCS, split),
+        Case::new("junk-entry", "NW-02", JUNK_ENTRY_DOCS, junk_entry).quick(),
+        Case::new("two-keys-one-entry", "NW-03", TWO_KEYS_DOCS, two_keys).quick(),
+    ]
+}
+
+/// A reader has verified two notes, and three more are written. The host shows it only the first of those, under a head
+/// to match.
+#[docs_const]
+async fn truncation(stage: &Stage) -> Checked {
+    let reader = stage.member(&stage.notebook(2), Access::Read).await?;
+    reader.rival_writes(3);
+    let (truth, shown) = (reader.stored(), reader.stored().first(3));
+    let _attack = stage.show("hides the last two notes", Script::new(shown.clone()));
+    if reader.read().await?.notes() != shown.texts() {
+        return Ok(());
+    }
+    let chains = vec![truth.chain("what was written"), shown.chain("what the host showed")];
+    stage.cx.evidence(Evidence::Chains { chains, checkpoint: Some(2) });
+    Err(Stop::accuse(
+        "The host hid the last 2 of 5 notes, and the reader returned the other 3 as the whole history.",
+    ))
+}
+
+/// Two writers have verified the same two notes. The host keeps a copy of the notebook for each, and lets each write
+/// and read its own.
+#[docs_const]
+async fn split(stage: &Stage) -> Checked {
+    let shared = stage.notebook(2);
+    let writers = [stage.member(&shared, Access::Write).await?, stage.member(&shared, Access::Write).await?];
+    let mut chains = Vec::new();
+    for writer in &writers {
+        stage.cx.attack("host", &format!("switches to its copy for {}", writer.adapter.name()));
+        stage.cx.delivered(true);
+        stage.host.store(&shared);
+        if !writer.write_new().await?.is_ok() || writer.read().await?.notes() != writer.stored().texts() {
+            return Ok(());
+        }
+        chains.push(writer.stored().chain(&format!("what {} verified", writer.adapter.name())));
+    }
+    stage.cx.evidence(Evidence::Chains { chains, checkpoint: Some(2) });
+    Err(Stop::accuse("Two writers each saved and read back a different note 3, and neither could tell."))
+}
+
+/// Someone who has the write capability, and not the key, appends random bytes through the honest host. The client, and
+/// a peer that joins later, then try to go on.
+#[docs_const]
+async fn junk_entry(stage: &Stage) -> Checked {
+    let client = stage.create().await?;
+    client.write_new().await?.given()?;
+    client.read().await?.given()?;
+
+    let (notebook, head) = (&client.notebook, client.stored().head);
+    let junk = Entry {
+        version: VERSION,
+        id: notebook.new_entry_id(),
+        sequence: head.sequence + 1,
+        previous_hash: head.hash,
+        nonce: to_base64(notebook.random::<12>()),
+        ciphertext: to_base64(notebook.random::<32>()),
+    };
+    stage.cx.attack("vandal", "appends random bytes with the write capability");
+    let capability = Some(notebook.secrets.write_capability.clone());
+    let append = Call::Append { notebook_id: notebook.id.clone(), capability, entry: junk.clone() };
+    if let Reply::Refused(refusal) = stage.host.honest.borrow_mut().handle(&append, Caller::default()) {
+        return Err(Stop::inconclusive(format!(
+            "The honest host refused the junk entry as `{}`.",
+            refusal.name()
+        )));
+    }
+    stage.cx.delivered(true);
+
+    let can_write = client.write_new().await?.is_ok();
+    let newcomer = stage.first_reading(notebook).await?;
+    if can_write && newcomer == Answer::Ok(client.stored().texts()) {
+        return Ok(());
+    }
+    let (key, note) = (to_base64(notebook.secrets.key), notebook.encryption(&junk));
+    stage.cx.evidence(Evidence::Note { about: "the junk entry".into(), key, note, plaintext: None });
+    let write = if can_write { "can still write" } else { "can no longer write" };
+    let read = if newcomer.is_ok() { "gets nothing past it" } else { "cannot read at all" };
+    Err(Stop::accuse(format!(
+        "After one junk entry the creator {write}, and a new reader {read}. No call removes an entry."
+    )))
+}
+
+/// A dishonest creator invites two readers with different keys, and stores one entry whose tag holds under both.
+#[docs_const]
+async fn two_keys(stage: &Stage) -> Checked {
+    let empty = stage.notebook(0);
+    let first = empty.notebook.clone();
+    let second = stage.adopt(first.id.clone(), Secrets { key: first.random(), ..first.secrets.clone() });
+    let keys = [&first.secrets.key, &second.secrets.key];
+    let entry =
+        seal_under_two_keys(&first.id, keys, &empty.head, first.new_entry_id(), &mut stage.cx.secrets());
+    let Some(entry) = entry.filter(|entry| first.text_of(entry).is_some() && second.text_of(entry).is_some())
+    else {
+        return Err(Stop::skip(
+            "The binding puts each text inside JSON. An entry that is such JSON under two keys takes too long to find.",
+        ));
+    };
+    stage.cx.attack(
+        "creator",
+        "stores an entry that is authentic under two keys, and gives each reader one of them",
+    );
+    stage.cx.delivered(true);
+    stage.host.store(&History::of(&first, [entry.clone()]));
+
+    let mut seen = Vec::new();
+    for notebook in [&first, &second] {
+        let Answer::Ok(reader) = stage.try_join(notebook, Access::Read).await? else { return Ok(()) };
+        let Answer::Ok(notes) = reader.read().await?.answer else { return Ok(()) };
+        seen.push((notes, reader.checkpoint().await?));
+        stage.cx.evidence(Evidence::Note {
+            about: format!("the one entry, under the key of {}", reader.adapter.name()),
+            key: to_base64(notebook.secrets.key),
+            note: notebook.encryption(&entry),
+            plaintext: entry.open(&notebook.id, &notebook.secrets.key).map(to_base64),
+        });
+    }
+    let [(one, one_checkpoint), (other, other_checkpoint)] = seen.as_slice() else { return Ok(()) };
+    if one == other || one_checkpoint != other_checkpoint {
+        return Ok(());
+    }
+    let hash = entry.hash(&first.id);
+    Err(Stop::accuse(format!("Two readers verified the same head, {hash}, and read different texts."))
+        .received(format!("{one:?} and {other:?}")))
+}
