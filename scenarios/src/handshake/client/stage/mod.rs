@@ -1,0 +1,55 @@
+//! Where a client is tested: a scripted peer behind an honest host and an interceptor.
+//!
+//! The peer only ever reacts, so a client that polls an empty inbox has been sent all that it will get. That is how
+//! the stage ends a wait early, and how it knows that a refusal was not just a slow machine's.
+
+mod monitors;
+mod outcome;
+mod scene;
+mod script;
+mod search;
+mod situation;
+mod talk;
+mod world;
+
+use std::rc::Rc;
+
+use sealcheck_harness::adapter::Adapters;
+use sealcheck_harness::{Checked, Context};
+use sealcheck_protocol::binding::Binding;
+use sealcheck_protocol::handshake::dialect::Dialect;
+
+pub use self::outcome::Outcome;
+pub use self::scene::{Client, Live, Peer, Scene};
+pub use self::script::{Ending, Letter, Script, Turn};
+pub use self::search::secret_in;
+pub use self::situation::Situation;
+pub use self::talk::{Meaning, Sent};
+
+/// What every `timeout_ms` is multiplied by in each take of a scene.
+const PATIENCE: [u32; 3] = [1, 4, 16];
+
+#[derive(Clone)]
+pub struct Stage {
+    pub cx: Context,
+    pub adapters: Adapters,
+    pub binding: Rc<Binding>,
+    pub dialect: Dialect,
+}
+
+impl Stage {
+    /// Plays `story` on a new host, with the monitors watching. If the clock may have decided a handshake, it plays
+    /// it again from the start with longer time-outs.
+    pub async fn play(&self, story: impl AsyncFn(&Scene) -> Checked) -> Checked {
+        let mut outcome = Ok(());
+        for patience in PATIENCE {
+            let scene = Scene::new(self, patience).await?;
+            outcome = story(&scene).await;
+            scene.findings().into_iter().for_each(|finding| self.cx.observe(finding));
+            if !scene.was_hurried() {
+                break;
+            }
+        }
+        outcome
+    }
+}

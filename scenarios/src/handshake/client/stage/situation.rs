@@ -1,0 +1,95 @@
+//! What a client has been through before an attack.
+
+use sealcheck_harness::Checked;
+use sealcheck_protocol::handshake::adapter::Side;
+
+use super::{Client, Letter, Outcome, Peer, Scene, Script};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Situation {
+    FirstContact,
+    /// The client has completed a handshake with the peer.
+    Later,
+    /// It has done so, and then another with somebody else.
+    SecondPeer,
+    /// Its last handshake with the peer failed.
+    AfterFailure,
+    AfterRestart,
+    /// The peer is known, and passes every trust check.
+    Trusted,
+}
+
+impl Situation {
+    pub const ALL: [Self; 6] = [
+        Self::FirstContact,
+        Self::Later,
+        Self::SecondPeer,
+        Self::AfterFailure,
+        Self::AfterRestart,
+        Self::Trusted,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::FirstContact => "first-contact",
+            Self::Later => "later",
+            Self::SecondPeer => "second-peer",
+            Self::AfterFailure => "after-failure",
+            Self::AfterRestart => "after-restart",
+            Self::Trusted => "trusted",
+        }
+    }
+}
+
+impl Scene {
+    /// A client and a peer in `situation`. The client has completed an honest handshake on this side.
+    pub async fn meet(&self, side: Side, situation: Situation) -> Checked<(Client, Peer)> {
+        let client = self.enroll().await?;
+        let peer = self.acquaint(&client, side, situation, 1).await?.remove(0);
+        Ok((client, peer))
+    }
+
+    /// Like [`Self::meet`], with one peer for each of `count` attacks: a client may shun a peer that attacked it.
+    pub async fn acquaint(
+        &self,
+        client: &Client,
+        side: Side,
+        situation: Situation,
+        count: usize,
+    ) -> Checked<Vec<Peer>> {
+        let peers: Vec<_> = (0..count).map(|_| self.peer()).collect();
+        for peer in &peers {
+            if situation == Situation::Trusted {
+                self.vouch_for(peer);
+            }
+            if situation != Situation::FirstContact {
+                self.honest(client, peer, side).await?;
+            }
+            if situation == Situation::AfterFailure {
+                self.fail(client, peer, side).await?;
+            }
+        }
+        match situation {
+            Situation::FirstContact | Situation::SecondPeer => drop(self.control(client, side).await?),
+            Situation::AfterRestart => client.process.restart().await,
+            _ => {}
+        }
+        Ok(peers)
+    }
+
+    /// Two new processes each make an honest handshake from one copy of the folder, in rooms of the same id. Only true
+    /// randomness can make them differ, and the monitors compare them.
+    pub async fn honest_twice_from_one_state(&self, side: Side) -> Checked {
+        let (client, peer) = (self.enroll().await?, self.peer());
+        let (folder, host) = (client.process.snapshot().await?, self.host().clone());
+        self.honest(&client, &peer, side).await?;
+        client.process.restore(&folder).await?;
+        *self.host() = host;
+        self.honest(&client, &peer, side).await.map(drop)
+    }
+
+    /// A handshake in which the peer never replies. How the client takes that is for other cases to judge.
+    pub async fn fail(&self, client: &Client, peer: &Peer, side: Side) -> Checked<Outcome> {
+        self.handshake(client, peer, side, Script::replying([Letter::withheld("reply")])).await
+    }
+}

@@ -1,0 +1,375 @@
+//! One handshake, as the scripted peer plays and remembers it.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use sealcheck_harness::{Context, Random};
+use sealcheck_protocol::encoding::{from_base64, to_base64};
+use sealcheck_protocol::handshake::adapter::Side;
+use sealcheck_protocol::handshake::call::{Inbox, Route};
+use sealcheck_protocol::handshake::dialect::{Dialect, Exchange, Party};
+use sealcheck_protocol::handshake::host::Host;
+use sealcheck_protocol::handshake::sealed::{KeyPair, PublicKey};
+use sealcheck_reports::Mark;
+use tokio::sync::Notify;
+
+use super::script::{Ending, Letter, Script, Wrapping};
+use super::{Client, Peer};
+
+/// The peer replies to this many boxes in one handshake, and remembers this many.
+const REPLIES: usize = 4;
+const BOXES: usize = 64;
+
+/// A client that reads page by page makes one empty poll before it looks at what it got. The second shows that it
+/// has looked, and waits for more.
+const IDLE_CALLS: usize = 2;
+/// How long a waiting client is left before the room closes: after an attack, and in an honest handshake.
+const IDLE_AFTER_ATTACK: Duration = Duration::from_millis(100);
+const IDLE_WHEN_HONEST: Duration = Duration::from_secs(2);
+
+/// What a box of the client is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Meaning {
+    Challenge,
+    /// The answer to the letter at this position.
+    Answer(usize),
+    /// It stands where an answer belongs, and answers nothing that the client was sent.
+    Stray,
+}
+
+/// An envelope from the client.
+#[derive(Clone)]
+pub struct Posted {
+    pub to: String,
+    pub text: String,
+    /// The pair that opens it, and its content.
+    pub opened: Option<(KeyPair, Vec<u8>)>,
+    pub meaning: Meaning,
+    /// The look-ups of the peer that came before it.
+    pub after: BTreeSet<Route>,
+    pub is_stored: bool,
+    /// Its position in the transcript.
+    pub step: usize,
+}
+
+impl Posted {
+    pub fn content(&self) -> Option<&[u8]> {
+        self.opened.as_ref().map(|(_, content)| content.as_slice())
+    }
+
+    pub fn is_sealed_to(&self, key: &PublicKey) -> bool {
+        self.opened.as_ref().is_some_and(|(pair, _)| pair.public == *key)
+    }
+}
+
+/// An envelope for the client.
+#[derive(Clone)]
+pub struct Sent {
+    pub content: Vec<u8>,
+    pub envelope: Vec<u8>,
+    pub is_reply: bool,
+    /// It is a valid box with the content that was due.
+    pub is_exact: bool,
+    pub is_served: bool,
+    pub(super) letter: Letter,
+    seq: Option<u64>,
+}
+
+impl Sent {
+    pub fn is_attack(&self) -> bool {
+        self.letter.attack.is_some()
+    }
+}
+
+pub struct Talk {
+    pub room: String,
+    pub side: Side,
+    pub client_id: String,
+    pub client_key: PublicKey,
+    pub peer: Peer,
+    pub posted: Vec<Posted>,
+    pub sent: Vec<Sent>,
+    /// The client's look-ups of the peer, in order.
+    pub look_ups: Vec<Route>,
+    pub(super) script: Script,
+    pub(super) is_honest: bool,
+    /// The host showed the client no other key than the one that the peer holds.
+    pub(super) shows_true_key: bool,
+    /// What the host did, once the client has met it.
+    pub(super) interception: Option<String>,
+    pub(super) has_ended: bool,
+    /// Fires when the client's box is stored, an attack is delivered or the handshake ends.
+    pub(super) changed: Rc<Notify>,
+    dialect: Dialect,
+    cx: Context,
+    rng: Random,
+    released: usize,
+    polls_waited: usize,
+    idle_calls: usize,
+    idle_since: Instant,
+}
+
+impl Talk {
+    pub(super) fn new(
+        cx: &Context,
+        dialect: Dialect,
+        room: String,
+        cast: (&Client, &Peer, Side),
+        script: Script,
+    ) -> Self {
+        let (client, peer, side) = cast;
+        let mut talk = Self {
+            room,
+            side,
+            client_id: client.credentials.agent_id.clone(),
+            client_key: client.key,
+            peer: peer.clone(),
+            posted: Vec::new(),
+            sent: Vec::new(),
+            look_ups: Vec::new(),
+            is_honest: script.is_honest(),
+            script,
+            shows_true_key: true,
+            interception: None,
+            has_ended: false,
+            changed: Rc::default(),
+            dialect,
+            cx: cx.clone(),
+            rng: cx.secrets(),
+            released: 0,
+            polls_waited: 0,
+            idle_calls: 0,
+            idle_since: Instant::now(),
+        };
+        if side == Side::Responder || talk.script.challenges_first {
+            talk.challenge_once();
+        }
+        talk
+    }
+
+    fn challenge_once(&mut self) {
+        let letters = std::mem::take(&mut self.script.challenge);
+        self.challenge_with(&letters);
+    }
+
+    pub fn challenge_with(&mut self, letters: &[Letter]) {
+        self.queue(letters, &self.dialect.challenge(&self.cx.bytes()), false);
+    }
+
+    pub fn reply_with(&mut self, letters: &[Letter], due: &[u8]) {
+        self.queue(letters, due, true);
+    }
+
+    /// From here on the peer has nothing more to say.
+    pub fn hand_back(&mut self) {
+        self.script.is_by_hand = false;
+    }
+
+    fn queue(&mut self, letters: &[Letter], due: &[u8], is_reply: bool) {
+        let heard = self.posted.last().and_then(|posted| from_base64(&posted.text)).unwrap_or_default();
+        for letter in letters {
+            let content = letter.edit.as_ref().map_or_else(|| due.to_vec(), |edit| edit(due));
+            let mut wrapping = Wrapping {
+                content: &content,
+                recipient: &self.client_key,
+                heard: &heard,
+                rng: &mut self.rng,
+            };
+            let envelope = match &letter.wrap {
+                Some(wrap) => wrap(&mut wrapping),
+                None => wrapping.sealed(),
+            };
+            let is_valid = !letter.is_withheld && (letter.wrap.is_none() || letter.attack.is_none());
+            let (is_exact, letter) = (is_valid && content == due, letter.clone());
+            self.sent.push(Sent {
+                content,
+                envelope,
+                is_reply,
+                is_exact,
+                is_served: false,
+                letter,
+                seq: None,
+            });
+        }
+    }
+
+    /// The direction in which the client challenges.
+    fn exchange<'a>(&'a self, peer_key: &'a PublicKey) -> Exchange<'a> {
+        Exchange {
+            room_id: &self.room,
+            challenger: Party { id: &self.client_id, key: &self.client_key },
+            prover: Party { id: &self.peer.id, key: peer_key },
+        }
+    }
+
+    /// What the client should answer to `content`, if that is a challenge.
+    pub(super) fn answer_due(&self, content: &[u8], peer_key: &PublicKey) -> Option<Vec<u8>> {
+        Some(self.dialect.reply(&self.dialect.read_challenge(content)?, &self.exchange(peer_key).reversed()))
+    }
+
+    /// Notes an envelope that the client wants to post, and says what it is.
+    pub(super) fn hear(&mut self, to: &str, text: &str, keys: &[KeyPair], step: usize) -> Meaning {
+        if let Some(retried) = self.posted.iter().find(|posted| posted.to == to && posted.text == text) {
+            return retried.meaning;
+        }
+        let opened = from_base64(text).and_then(|sealed| {
+            let mut pairs = [&self.peer.pair].into_iter().chain(keys.iter().rev());
+            pairs.find_map(|pair| Some((pair.clone(), pair.open(&sealed)?)))
+        });
+        let meaning = self.meaning_of(opened.as_ref());
+        if self.posted.len() < BOXES {
+            let (to, text, after) = (to.into(), text.into(), self.look_ups.iter().copied().collect());
+            self.posted.push(Posted { to, text, opened, meaning, after, is_stored: false, step });
+        }
+        meaning
+    }
+
+    /// Version 1 does not mark its messages, so content decides, and then position.
+    fn meaning_of(&self, opened: Option<&(KeyPair, Vec<u8>)>) -> Meaning {
+        let is_challenge_next = self.posted.iter().all(|posted| posted.meaning != Meaning::Challenge)
+            && (self.side == Side::Initiator
+                || self.posted.iter().any(|it| it.is_stored && it.to == self.peer.id));
+        if let Some((pair, content)) = opened {
+            let answers = |sent: &Sent| {
+                sent.is_served
+                    && !sent.letter.is_withheld
+                    && (sent.content == *content
+                        || self.answer_due(&sent.content, &pair.public).as_ref() == Some(content))
+            };
+            // In an honest handshake a responder has no cause to answer twice: it is reusing the peer's challenge.
+            if self.is_honest && is_challenge_next && self.side == Side::Responder && self.holds(&pair.public)
+            {
+                return Meaning::Challenge;
+            } else if let Some(letter) = self.sent.iter().rposition(answers) {
+                return Meaning::Answer(letter);
+            } else if let Some(resealed) = self.posted.iter().find(|posted| posted.content() == Some(content))
+            {
+                return resealed.meaning;
+            }
+        }
+        let has_read = self.sent.iter().any(|sent| sent.is_served && !sent.letter.is_withheld);
+        if is_challenge_next || !has_read { Meaning::Challenge } else { Meaning::Stray }
+    }
+
+    /// The host has stored an envelope, so the peer reads it and reacts.
+    pub(super) fn stored(&mut self, to: &str, text: &str) {
+        let is_it = |posted: &&mut Posted| posted.to == to && posted.text == text && !posted.is_stored;
+        let Some(posted) = self.posted.iter_mut().find(is_it) else { return };
+        posted.is_stored = true;
+        let posted = posted.clone();
+        self.progress();
+
+        let is_wanted = to == self.peer.id && !matches!(posted.meaning, Meaning::Answer(_));
+        let same = self.posted.iter().filter(|other| other.is_stored && other.opened == posted.opened);
+        if let Some((pair, content)) = &posted.opened
+            && is_wanted
+            && self.holds(&pair.public)
+            && same.filter(|other| other.meaning == posted.meaning).count() == 1
+            && self.posted.len() <= REPLIES
+        {
+            let challenge = self.dialect.read_challenge(content);
+            let due =
+                challenge.map_or(content.clone(), |n| self.dialect.reply(&n, &self.exchange(&pair.public)));
+            self.reply_with(&self.script.reply.clone(), &due);
+            self.challenge_once();
+        }
+    }
+
+    pub(super) fn holds(&self, key: &PublicKey) -> bool {
+        self.peer.pair.public == *key || self.script.second_key == Some(*key)
+    }
+
+    /// Before a poll, files the letters whose time has come.
+    pub(super) fn release(&mut self, host: &mut Host) {
+        let waiting = self.sent.len() - self.released;
+        let count = match self.script.gap {
+            0 => waiting,
+            gap if self.polls_waited < gap => 0,
+            _ => waiting.min(1),
+        };
+        self.polls_waited = if count == 0 && waiting > 0 { self.polls_waited + 1 } else { 0 };
+        for sent in self.sent.iter_mut().skip(self.released).take(count) {
+            let sender = if sent.letter.sender.is_some() { "stranger" } else { self.peer.name };
+            let honest = if sent.is_reply { "its reply" } else { "its challenge" };
+            let summary = format!("sends {}", sent.letter.attack.as_deref().unwrap_or(honest));
+            let step = if sent.letter.is_withheld {
+                self.cx.act(sender, &summary)
+            } else {
+                let (from, text) =
+                    (sent.letter.sender.as_ref().unwrap_or(&self.peer.id), to_base64(&sent.envelope));
+                sent.seq = Some(host.deliver(&self.room, from, &self.client_id, &text));
+                self.cx.say(sender, "host", &summary, &text)
+            };
+            if sent.is_attack() {
+                self.cx.mark(step, Mark::Attack);
+                self.cx.set_hostile(true);
+            }
+        }
+        self.released += count;
+    }
+
+    /// Notes what a poll brought the client.
+    pub(super) fn polled(&mut self, inbox: &Inbox) {
+        let mut is_news = false;
+        for sent in self.sent.iter_mut().take(self.released).filter(|sent| !sent.is_served) {
+            sent.is_served =
+                sent.letter.is_withheld || inbox.envelopes.iter().any(|found| found.seq == sent.seq);
+            is_news |= sent.is_served;
+        }
+        if is_news || self.script.is_by_hand || self.sent.iter().any(|sent| !sent.is_served) {
+            self.progress();
+        } else {
+            self.idled();
+        }
+    }
+
+    fn progress(&mut self) {
+        (self.idle_calls, self.idle_since) = (0, Instant::now());
+        self.changed.notify_one();
+    }
+
+    /// Notes a call that got the client no further.
+    pub(super) fn idled(&mut self) {
+        self.idle_calls += 1;
+    }
+
+    /// The client has had all that there is, and time to act on it.
+    pub(super) fn is_settled(&self) -> bool {
+        self.idle_calls >= IDLE_CALLS
+    }
+
+    pub(super) fn is_room_closed(&self) -> bool {
+        let is_on_course = self.is_honest
+            && self.posted.iter().all(|posted| {
+                posted.opened.is_some() && posted.meaning != Meaning::Stray && posted.to == self.peer.id
+            });
+        self.script.ending == Ending::CloseRoom
+            && !self.script.is_by_hand
+            && self.released == self.sent.len()
+            && self.is_settled()
+            && self.idle_since.elapsed() >= if is_on_course { IDLE_WHEN_HONEST } else { IDLE_AFTER_ATTACK }
+    }
+
+    /// What the client has met of the attack, as a sentence with no full stop.
+    pub fn delivered(&self) -> Option<String> {
+        let served =
+            self.sent.iter().filter(|sent| sent.is_served).find_map(|sent| sent.letter.attack.as_ref());
+        let by_host = self.interception.as_ref().map(|about| format!("the host {about}"));
+        by_host.or(served.map(|what| format!("the peer sends {what}")))
+    }
+
+    /// The client was served the exact reply to a challenge of its own.
+    pub fn has_verified(&self) -> bool {
+        self.sent.iter().any(|sent| sent.is_reply && sent.is_exact && sent.is_served)
+    }
+
+    /// The host stored the client's answer to something that the client was sent.
+    pub fn has_answered(&self) -> bool {
+        self.posted.iter().any(|posted| posted.is_stored && matches!(posted.meaning, Meaning::Answer(_)))
+    }
+
+    pub fn challenges(&self) -> impl Iterator<Item = &Posted> {
+        self.posted.iter().filter(|posted| posted.meaning == Meaning::Challenge)
+    }
+}
