@@ -142,7 +142,7 @@ impl ConnectionArgs {
     }
 
     /// These flags as words again.
-    fn words(&self) -> Vec<String> {
+    pub fn words(&self) -> Vec<String> {
         let path = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
         let time = |time: Option<Duration>| time.map(|time| humantime::format_duration(time).to_string());
         let switches = [("--no-config", self.no_config), ("--disposable", self.disposable)];

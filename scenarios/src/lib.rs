@@ -2,6 +2,7 @@
 
 mod catalog;
 pub mod handshake;
+mod init;
 pub mod notebook;
 pub mod verify;
 

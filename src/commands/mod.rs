@@ -2,6 +2,7 @@
 
 mod doctor;
 mod explain;
+mod init;
 mod list;
 mod reference;
 mod replay;
@@ -38,6 +39,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     Run(run::Args),
+    Init(init::Args),
     Doctor(doctor::Args),
     List(list::Args),
     Explain(explain::Args),
@@ -59,6 +61,7 @@ impl Cli {
     pub fn run(self) -> anyhow::Result<u8> {
         match self.command {
             Command::Run(args) => run::run(args),
+            Command::Init(args) => init::run(args),
             Command::Doctor(args) => doctor::run(args),
             Command::List(args) => list::run(args),
             Command::Explain(args) => explain::run(args),

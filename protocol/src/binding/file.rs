@@ -149,6 +149,11 @@ impl Section<'_> {
         Template::parse(&source, holes).map(Some).map_err(|error| self.template_error(key, &source, &error))
     }
 
+    /// Every setting of the table, as merged.
+    pub fn settings(&self) -> &Table {
+        &self.table
+    }
+
     /// Whether the user's file has `key`.
     pub fn is_overridden(&self, key: &str) -> bool {
         self.file.spans.contains_key(&child(&self.path, key))

@@ -27,10 +27,10 @@ pub const DEFAULT: &str = include_str!("default.toml");
 #[derive(Clone, Debug)]
 pub struct NotebookBinding {
     base_path: String,
-    notebook_id: IdForm,
-    entry_id: IdForm,
-    capability_hash: CapabilityHash,
-    plaintext: Template,
+    pub notebook_id: IdForm,
+    pub entry_id: IdForm,
+    pub capability_hash: CapabilityHash,
+    pub plaintext: Template,
     create: Success,
     metadata: Success,
     read: Success,
@@ -39,7 +39,7 @@ pub struct NotebookBinding {
 }
 
 /// What `read_hash` and `write_hash` are the SHA-256 of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum CapabilityHash {
     /// The capability's 64 characters.
@@ -50,6 +50,14 @@ pub enum CapabilityHash {
 
 impl CapabilityHash {
     pub const ALL: [Self; 2] = [Self::Text, Self::Bytes];
+
+    /// How a binding file spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Text => "text",
+            Self::Bytes => "bytes",
+        }
+    }
 
     pub fn of(self, capability: &str) -> String {
         match (self, hex::decode(capability)) {

@@ -15,10 +15,12 @@ impl NotebookBinding {
     /// Values are passed on unjudged, and an append with no blessing at all is no mismatch.
     pub fn read(&self, route: Route, response: &Response) -> Result<Reply, Mismatch> {
         let status = response.status();
-        if is_refusal(status) || self.refusals.hides_in(response) {
+        let success = self.success(route);
+        let read_as_repeat = || success.repeat_body.as_ref()?.read(response.body()).ok();
+        let values = success.body.read(response.body()).or_else(|first| read_as_repeat().ok_or(first));
+        if is_refusal(status) || self.refusals.hides_in(response, values.is_err()) {
             return Ok(Reply::Refused(self.refusals.classify(response)));
         }
-        let success = self.success(route);
         let mismatch = |problem: &str| Mismatch {
             message: format!("the {} reply does not match the binding: {problem}", route.name()),
             expected: format!("{} {}", success.status.as_u16(), success.body.source()),
@@ -27,8 +29,6 @@ impl NotebookBinding {
         if !status.is_success() {
             return Err(mismatch(&format!("status {} is neither a success nor a refusal", status.as_u16())));
         }
-        let read_as_repeat = || success.repeat_body.as_ref()?.read(response.body()).ok();
-        let values = success.body.read(response.body()).or_else(|first| read_as_repeat().ok_or(first));
         let values = values.map_err(|first| mismatch(&first.message))?;
         let repeat = status == success.repeat_status && status != success.status;
         Ok(match route {

@@ -62,9 +62,14 @@ impl Spelling {
         render(&self.body, self.status, &self.code)
     }
 
-    fn code_in(&self, response: &Response) -> Option<String> {
-        self.body.read(response.body()).ok()?.get("code").and_then(Value::as_str).map(Into::into)
+    /// Whether `response`, which has this refusal's status, also has its code.
+    fn is_coded_in(&self, response: &Response) -> bool {
+        code_in(&self.body, response).is_some_and(|code| code == self.code)
     }
+}
+
+fn code_in(body: &Template, response: &Response) -> Option<String> {
+    body.read(response.body()).ok()?.get("code").and_then(Value::as_str).map(Into::into)
 }
 
 fn render(body: &Template, status: StatusCode, code: &str) -> Response {
@@ -80,8 +85,9 @@ fn says_head_conflict(response: &Response) -> bool {
         .any(|bytes| String::from_utf8_lossy(bytes).contains(HEAD_CONFLICT))
 }
 
-fn says_quota(response: &Response) -> bool {
-    let text = String::from_utf8_lossy(response.body()).to_lowercase();
+/// A reply may report on quotas in passing, so where it has a `code`, no other word of it counts.
+fn says_quota(response: &Response, code: Option<String>) -> bool {
+    let text = code.unwrap_or_else(|| String::from_utf8_lossy(response.body()).into()).to_lowercase();
     matches!(response.status(), StatusCode::TOO_MANY_REQUESTS | StatusCode::INSUFFICIENT_STORAGE)
         || response.headers().contains_key(RETRY_AFTER)
         || QUOTA_WORDS.iter().any(|word| text.contains(word))
@@ -101,21 +107,22 @@ impl Refusals {
         }
     }
 
-    /// Whether `response` is a refusal of a dialect that says no with a 2xx status.
-    pub(super) fn hides_in(&self, response: &Response) -> bool {
-        self.with_status(response).any(|spelling| spelling.code_in(response).is_some())
+    /// Whether `response` is a refusal of a dialect that says no with a 2xx status. Its successes may have a code
+    /// too, so an unknown one counts only in a response that `is_no_success`.
+    pub(super) fn hides_in(&self, response: &Response, is_no_success: bool) -> bool {
+        self.with_status(response).any(|spelling| {
+            spelling.is_coded_in(response) || (is_no_success && code_in(&spelling.body, response).is_some())
+        })
     }
 
     /// Names a response that is known to be a refusal.
     pub(super) fn classify(&self, response: &Response) -> Refusal {
-        let by_code = self
-            .with_status(response)
-            .filter(|spelling| spelling.code_in(response).as_ref() == Some(&spelling.code));
+        let by_code = self.with_status(response).filter(|spelling| spelling.is_coded_in(response));
         if says_head_conflict(response) {
             Refusal::HeadConflict
         } else if let Some(refusal) = the_only(by_code) {
             refusal
-        } else if says_quota(response) {
+        } else if says_quota(response, code_in(&self.body, response)) {
             Refusal::QuotaExceeded
         } else {
             the_only(self.with_status(response))

@@ -1,0 +1,4 @@
+//! What `init` needs for either protocol.
+
+pub mod draft;
+pub mod json;
