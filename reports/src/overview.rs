@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::text::counted;
-use crate::{CaseResult, Evidence, Report, Requirement, Role, RunResult, Verdict};
+use crate::{CaseResult, Evidence, Report, Requirement, Role, RunResult, Step, Verdict};
 
 /// How one requirement fared.
 pub(crate) struct Standing<'a> {
@@ -80,14 +80,18 @@ impl Report {
         problems
     }
 
-    /// The best case is a new failure, repeatable, with the strongest evidence and the fewest steps.
+    /// The best case is a new failure, repeatable, with the strongest evidence and the shortest transcript.
     pub(crate) fn problem<'a>(&'a self, mut cases: Vec<&'a CaseResult>) -> Problem<'a> {
         cases.sort_by_key(|case| {
             let forgery = case.evidence.iter().any(|evidence| matches!(evidence, Evidence::Forgery { .. }));
             (
                 (self.excuse(case).is_some(), !forgery, case.unstable),
                 (case.diagnosis.is_none(), case.evidence.is_empty(), case.family != case.requirement),
-                (case.transcript.is_empty(), case.transcript.len(), &case.id),
+                (
+                    case.transcript.is_empty(),
+                    case.transcript.iter().map(Step::bytes).sum::<usize>(),
+                    &case.id,
+                ),
             )
         });
         let case = cases.remove(0);

@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use textwrap::{Options, WordSplitter};
+
 /// `text` with every character that a display would act on, rather than show, spelled as an escape.
 /// Line breaks stay.
 pub fn visible(text: &str) -> String {
@@ -41,6 +43,12 @@ pub fn shorten(text: &str, limit: usize) -> String {
         return text.to_owned();
     }
     text.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
+}
+
+/// Breaks lines only at spaces, so that an id or a hash can still be copied.
+pub(crate) fn wrap(text: &str, width: usize) -> Vec<String> {
+    let options = Options::new(width).break_words(false).word_splitter(WordSplitter::NoHyphenation);
+    textwrap::wrap(text.trim_end(), options).into_iter().map(Into::into).collect()
 }
 
 /// `1 case`, `2 cases`.

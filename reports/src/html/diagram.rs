@@ -29,7 +29,7 @@ enum Row<'a> {
     Step {
         number: usize,
         step: &'a Step,
-        key: bool,
+        label: String,
         from_x: usize,
         to_x: usize,
         left: usize,
@@ -64,13 +64,13 @@ impl<'a> Diagram<'a> {
         let x_of = |actor: &str| lanes.iter().find(|lane| lane.actor == actor).map_or(50, |lane| lane.x);
         let row = |line| match line {
             Excerpted::Gap(steps) => Row::Gap { steps },
-            Excerpted::Step { number, step, key } => {
+            Excerpted::Step { number, step, .. } => {
                 let (from_x, to_x) = (x_of(&step.from), x_of(&step.to));
                 let (left, width) = match from_x.abs_diff(to_x) {
                     0 => (from_x.saturating_sub(note_width / 2).min(100 - note_width), note_width),
                     length => (from_x.min(to_x), length),
                 };
-                Row::Step { number, step, key, from_x, to_x, left, width }
+                Row::Step { number, step, label: step.label(), from_x, to_x, left, width }
             }
         };
         let rows = lines.into_iter().map(row).collect();

@@ -7,7 +7,7 @@ use super::diagram::Diagram;
 use crate::overview::{self, Skipped, Standing, tally};
 use crate::{CaseResult, Evidence, Known, Obstacle, Report, Requirement, Role, TargetUsed, Verdict};
 
-const STEPS_OF_A_PROBLEM: usize = 40;
+const STEPS_OF_A_PROBLEM: usize = 30;
 const STEPS_OF_A_CASE: usize = 10;
 
 #[derive(Serialize)]

@@ -1,7 +1,7 @@
 //! A finding, ready to paste into a forum.
 
-use super::{Document, VALUE_CHARACTERS, code, prose};
-use crate::text::{counted, one_line, shorten};
+use super::{Document, code, prose};
+use crate::text::{counted, one_line};
 use crate::transcript::{Excerpted, excerpt};
 use crate::{Finding, Level, Step};
 
@@ -84,10 +84,7 @@ fn steps(transcript: &[Step]) -> String {
             Excerpted::Gap(steps) => lines.push(format!("    ({})", counted(steps, "step"))),
             Excerpted::Step { number, step, key } => {
                 lines.push(step.line(number));
-                let detail = step.detail.iter().filter(|detail| key && !detail.is_empty());
-                lines.extend(
-                    detail.map(|detail| format!("    {}", shorten(detail.trim_end(), VALUE_CHARACTERS))),
-                );
+                lines.extend(step.detail_lines().filter(|_| key));
             }
         }
     }

@@ -11,9 +11,10 @@ pub use summary::summary;
 
 use crate::CaseResult;
 use crate::files::SIGNATURE;
-use crate::text::{one_line, shorten, visible};
+use crate::text::{one_line, shorten, visible, wrap};
 
-const VALUE_CHARACTERS: usize = 600;
+const VALUE_CHARACTERS: usize = 1500;
+const BLOCK_WIDTH: usize = 80;
 
 /// Blocks, with a blank line between each and the next.
 struct Document(Vec<String>);
@@ -43,16 +44,25 @@ impl Document {
     fn values<'a>(&mut self, values: impl IntoIterator<Item = (&'a str, &'a str)>) {
         let values: Vec<_> = values.into_iter().collect();
         let width = values.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0).min(40);
-        let line = |(name, value)| one_line(&format!("{name:<width$}  {}", shorten(value, VALUE_CHARACTERS)));
-        self.fenced("text", &values.into_iter().map(line).collect::<Vec<_>>().join("\n"));
+        let mut lines = Vec::new();
+        for (mut name, value) in values {
+            for line in shorten(value, VALUE_CHARACTERS).split('\n') {
+                lines.push(one_line(&format!("{:<width$}  {line}", std::mem::take(&mut name))));
+            }
+        }
+        self.fenced("text", &lines.join("\n"));
     }
 
-    /// What a case found.
+    /// What a case found. A code block does not wrap by itself, so its sentences are wrapped here.
     fn outcome(&mut self, case: &CaseResult) {
-        let optional =
-            [("expected", &case.expected), ("received", &case.received), ("diagnosis", &case.diagnosis)];
-        let optional = optional.into_iter().filter_map(|(name, value)| Some((name, value.as_deref()?)));
-        self.values([("what", case.message.as_str())].into_iter().chain(optional));
+        let wrapped = |text: &String| wrap(text, BLOCK_WIDTH).join("\n");
+        let values = [
+            ("what", Some(wrapped(&case.message))),
+            ("expected", case.expected.as_deref().map(one_line)),
+            ("received", case.received.as_deref().map(one_line)),
+            ("diagnosis", case.diagnosis.as_ref().map(wrapped)),
+        ];
+        self.values(values.iter().filter_map(|(name, value)| Some((*name, value.as_deref()?))));
     }
 
     fn finish(self) -> String {

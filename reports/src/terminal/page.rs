@@ -3,10 +3,9 @@
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
-use textwrap::{Options, WordSplitter};
 
 use crate::Verdict;
-use crate::text::{counted, log_line, shorten};
+use crate::text::{counted, log_line, shorten, wrap};
 
 const WIDTH: usize = 100;
 const LABEL_WIDTH: usize = 12;
@@ -92,9 +91,4 @@ impl Page {
     pub fn beside(&mut self, label: &str, style: Style, text: &str) {
         self.line(&[(DIM, &format!("  {label:<width$}", width = LABEL_WIDTH - 2)), (style, text)]);
     }
-}
-
-fn wrap(text: &str, width: usize) -> Vec<String> {
-    let options = Options::new(width).break_words(false).word_splitter(WordSplitter::NoHyphenation);
-    textwrap::wrap(text.trim_end(), options).into_iter().map(Into::into).collect()
 }

@@ -8,7 +8,7 @@ use crate::{CaseResult, Mark, Obstacle, Report, Step, Verdict};
 
 const STEPS_SHOWN: usize = 8;
 const OTHERS_SHOWN: usize = 8;
-const DETAIL_CHARACTERS: usize = 400;
+const STDERR_CHARACTERS: usize = 400;
 
 pub fn in_full(page: &mut Page, report: &Report, problem: &Problem) {
     let case = problem.case;
@@ -69,7 +69,7 @@ fn comparison(page: &mut Page, expected: &Option<String>, received: &Option<Stri
 }
 
 fn stderr(page: &mut Page, lines: &[String]) {
-    page.labelled("Stderr", lines.iter().map(|line| format!("| {}", shorten(line, DETAIL_CHARACTERS))));
+    page.labelled("Stderr", lines.iter().map(|line| format!("| {}", shorten(line, STDERR_CHARACTERS))));
 }
 
 fn steps(page: &mut Page, transcript: &[Step]) {
@@ -85,9 +85,7 @@ fn steps(page: &mut Page, transcript: &[Step]) {
                     None => PLAIN,
                 };
                 page.beside(label, style, &step.line(number));
-                if let Some(detail) = step.detail.as_ref().filter(|detail| key && !detail.is_empty()) {
-                    page.beside("", DIM, &format!("    {}", shorten(detail.trim_end(), DETAIL_CHARACTERS)));
-                }
+                step.detail_lines().filter(|_| key).for_each(|line| page.beside("", DIM, &line));
             }
         }
     }
