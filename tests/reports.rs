@@ -4,8 +4,9 @@ mod common;
 
 use std::fs;
 use std::os::unix::fs::symlink;
+use std::path::Path;
 
-use common::{Finished, Sandbox, reference, with_verdict};
+use common::{Finished, Running, Sandbox, reference, with_verdict};
 use sealcheck_reports::{Evidence, Finding, Report, Role, Verdict};
 
 const CLIENT: Role = Role::NotebookClient;
@@ -33,6 +34,14 @@ fn assert_ends(finished: &Finished, status: i32, saying: &str) {
 
 fn read(sandbox: &Sandbox, name: &str) -> String {
     fs::read_to_string(sandbox.path(name)).unwrap()
+}
+
+/// The text of every file under `folder`.
+fn contents(folder: &Path) -> String {
+    let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    paths
+        .map(|path| if path.is_dir() { contents(&path) } else { fs::read_to_string(path).unwrap() })
+        .collect()
 }
 
 #[test]
@@ -193,4 +202,20 @@ fn github_actions_gets_annotations_and_a_job_summary() {
     let output = command.env("GITHUB_ACTIONS", "true").env("GITHUB_STEP_SUMMARY", "job.md").output().unwrap();
     assert!(String::from_utf8_lossy(&output.stdout).contains("\n::error title=fail NC-13%3A "));
     assert_eq!(read(&sandbox, "job.md"), format!("earlier step\n{}\n", read(&sandbox, "out/summary.md")));
+}
+
+#[test]
+fn a_running_servers_capabilities_are_in_no_output() {
+    let sandbox = Sandbox::new();
+    let server =
+        Running::start(sandbox.command(&["reference", "notebook-server", "--defect", "reader-appends"]));
+    let url = format!("{}/stray-agents", server.origin);
+    let (finished, _) = sandbox.run(Role::NotebookServer, &url, &["--only", "NS-04"]);
+    assert_ends(&finished, 1, "[masked]");
+
+    let outputs = finished.stdout + &finished.stderr + &contents(&sandbox.path("out"));
+    let saved = contents(&sandbox.path("state"));
+    let capabilities: Vec<_> = saved.split('"').filter(|text| text.len() == 64).collect();
+    assert!(capabilities.len() >= 2, "{saved}");
+    assert!(capabilities.iter().all(|capability| !outputs.contains(&capability[24..40])));
 }
