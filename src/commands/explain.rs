@@ -9,7 +9,7 @@ use super::{nearest, print};
 const EXAMPLES: &str = "\
 Examples:
   sealcheck explain NS-10
-  sealcheck explain CASE_EXAMPLE";
+  sealcheck explain notebook/server/late-retry";
 
 /// Say what a case does, or what a requirement asks and why
 #[derive(clap::Args)]

@@ -101,12 +101,14 @@ impl Caller {
 
     /// Sends `request`, for a case that allows for unknown outcomes.
     pub async fn try_send(&self, cx: &Context, request: Request) -> Result<Response, Fault> {
+        self.wait_for_turns(1).await;
         cx.request(&self.actor, "server", &request);
         self.exchange(cx, request.map(Body::from)).await
     }
 
     /// Sends each request on its own connection, holding back the last byte of every body until all are ready.
     pub async fn race(&self, cx: &Context, requests: Vec<Request>) -> Vec<Result<Response, Fault>> {
+        self.wait_for_turns(requests.len()).await;
         let ready =
             Arc::new(Barrier::new(requests.iter().filter(|request| !request.body().is_empty()).count()));
         let racers = requests.into_iter().map(|mut request| {
@@ -152,12 +154,16 @@ impl Caller {
         Err(stop.stderr(self.logs.as_ref().map(Logs::last_lines).unwrap_or_default()))
     }
 
-    async fn exchange(&self, cx: &Context, request: http::Request<Body>) -> Result<Response, Fault> {
+    /// A race leaves all at once, and the next request then waits for as long as all of its would have taken.
+    async fn wait_for_turns(&self, requests: usize) {
         if let Some(next_turn) = &self.next_turn {
             let turn = next_turn.get().max(Instant::now());
-            next_turn.set(turn + REMOTE_PACE);
+            next_turn.set(turn + REMOTE_PACE * requests as u32);
             sleep_until(turn).await;
         }
+    }
+
+    async fn exchange(&self, cx: &Context, request: http::Request<Body>) -> Result<Response, Fault> {
         let outcome = self.transport.fetch(&self.base, request).await;
         match &outcome {
             Ok(response) => cx.response("server", &self.actor, response),
