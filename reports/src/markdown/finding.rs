@@ -5,7 +5,7 @@ use crate::text::{counted, one_line};
 use crate::transcript::{Excerpted, excerpt};
 use crate::{Finding, Level, Step};
 
-const STEPS_SHOWN: usize = 20;
+const STEPS_SHOWN: usize = 14;
 const EVIDENCE_SHOWN: usize = 8;
 
 pub fn finding(finding: &Finding) -> String {
