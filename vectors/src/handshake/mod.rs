@@ -7,7 +7,8 @@ mod transcripts;
 use sealcheck_protocol::handshake::dialect::Dialect;
 
 pub use self::boxes::{Delivery, SealedBox, boxes};
-pub use self::keys::{Pair, PublishedKey, RecipientKey, key_pairs, published_keys, recipient_keys};
+pub(crate) use self::keys::RecipientKey;
+pub use self::keys::{Pair, PublishedKey, key_pairs, published_keys};
 pub use self::transcripts::{Transcript, transcripts};
 use crate::format::{File, Vectors};
 use crate::recipe::make_all;
@@ -29,7 +30,7 @@ pub(crate) fn files() -> Vec<(&'static str, File)> {
             "handshake-recipient-keys.json",
             File::new(
                 "Keys that a client is asked to seal to, with every encoding of a low-order point.",
-                Vectors::RecipientKey(make_all(recipient_keys(), &())),
+                Vectors::RecipientKey(make_all(keys::recipient_keys(), &())),
             ),
         ),
         (

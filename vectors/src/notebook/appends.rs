@@ -37,10 +37,10 @@ fn valid() -> Vec<AppendRecipe> {
     vec![
         spelled(label("first", "The fields are in the order in which the protocol lists them."), compact),
         append(label("second", "The notebook has a note already."), 1, |_| {}, compact),
-        spelled(label("spaced", "The body is indented, with its keys sorted."), |entry| {
+        spelled(Either.label("NS-09", "spaced", "The body is indented, with its keys sorted."), |entry| {
             format!("{:#}\n", json!(entry))
         }),
-        spelled(label("escaped", "The body escapes `/`, `+` and `=`."), |entry| {
+        spelled(Either.label("NS-09", "escaped", "The body escapes `/`, `+` and `=`."), |entry| {
             compact(entry).replace('/', r"\/").replace('+', r"\u002B").replace('=', r"\u003d")
         }),
         spelled(Either.label("NS-09", "extra-field", "The body has a seventh field."), |entry| {

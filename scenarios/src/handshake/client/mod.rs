@@ -16,6 +16,7 @@ mod privacy;
 mod replays;
 mod replies;
 mod stage;
+mod vectors;
 mod weaknesses;
 
 use std::rc::Rc;
@@ -70,7 +71,8 @@ impl Subject for HandshakeClient {
             malformed::family(),
             boxes::top_bit(),
         ];
-        families.into_iter().chain(weaknesses::families()).flatten().chain(generated::cases()).collect()
+        let stories = families.into_iter().chain(weaknesses::families()).flatten();
+        stories.chain(generated::cases()).chain(vectors::cases()).collect()
     }
 
     /// Cases mostly wait for a client that is polling.

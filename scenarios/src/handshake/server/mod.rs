@@ -17,6 +17,7 @@ mod spelling;
 mod spoil;
 mod stage;
 mod trust;
+mod vectors;
 mod walk;
 
 use std::rc::Rc;
@@ -77,6 +78,7 @@ impl Subject for HandshakeServer {
             overwrites::cases(),
             restarts::cases(),
             hostile_input::cases(),
+            vectors::cases(),
         ];
         families.into_iter().flatten().collect()
     }

@@ -21,6 +21,7 @@ mod spoilers;
 mod stage;
 mod tampering;
 mod texts;
+mod vectors;
 mod walk;
 mod weaknesses;
 
@@ -78,6 +79,7 @@ impl Subject for NotebookClient {
             noise::cases,
             host_text::cases,
             generated::cases,
+            vectors::cases,
             weaknesses::cases,
         ];
         let mut cases: Vec<_> = topics.iter().flat_map(|topic| topic()).collect();

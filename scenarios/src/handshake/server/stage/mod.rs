@@ -92,6 +92,10 @@ impl Stage {
         &self.binding.handshake
     }
 
+    pub fn is_launched(&self) -> bool {
+        self.site.server.is_some()
+    }
+
     /// After a case has stopped, keeps a server that may be damaged from later cases.
     pub fn retire_server_if(&self, broke_down: bool) {
         if self.site.server.is_some() && (broke_down || self.disturbed.get()) {

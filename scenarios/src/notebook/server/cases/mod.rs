@@ -18,6 +18,7 @@ mod races;
 mod retries;
 mod robustness;
 mod size;
+mod vectors;
 
 use sealcheck_harness::Checked;
 
@@ -46,6 +47,7 @@ pub fn all() -> Vec<Case> {
         exposure::cases(),
         evasion::cases(),
         generated::cases(),
+        vectors::cases(),
     ];
     let mut cases: Vec<_> = topics.into_iter().flatten().collect();
     // By requirement, with weaknesses last. The sort is stable, so each family keeps its order.
