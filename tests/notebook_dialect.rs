@@ -82,6 +82,19 @@ fn a_client_alone_shows_what_it_sends_and_the_rest_is_marked() {
     for line in [r#"notebook_id = "{uuid}""#, r#"capability_hash = "bytes""#, "# FILL IN: the read reply"] {
         assert!(binding.contains(line), "{binding}");
     }
+
+    let sample = include_str!("../examples/bindings/notebook.toml");
+    sandbox.write("replies.toml", &sample[sample.find("[notebook.create]").unwrap()..]);
+    let binding = init(
+        &sandbox,
+        &["--notebook-client", &python("client.py", ""), "--binding", "replies.toml", "--force"],
+    );
+    for part in
+        [r#"entry_id = "{hex:24}""#, r#""note": {"body": "$text"}"#, "$has_more", "the client understands"]
+    {
+        assert!(binding.contains(part), "{binding}");
+    }
+
     let binding = init(&sandbox, &["--notebook-client", &reference(CLIENT, ""), "--force"]);
     assert!(binding.lines().all(|line| !line.contains(" = ") || line == "format = 1"), "{binding}");
 }

@@ -56,11 +56,6 @@ impl Template {
         };
         values.map_err(|message| Mismatch { message, expected: self.source.clone(), received: excerpt(body) })
     }
-
-    /// As [`Self::read`], for a body that is parsed already.
-    pub fn read_value(&self, body: &Value) -> Result<Values, Mismatch> {
-        self.read(body.to_string().as_bytes())
-    }
 }
 
 impl Part {

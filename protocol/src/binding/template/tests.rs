@@ -172,7 +172,7 @@ proptest! {
         let sources = [source.to_string(), source.as_str().unwrap_or_default().into()];
         for template in sources.iter().filter_map(|source| Template::parse(source, HOLES).ok()) {
             let rendered = template.render(&body.as_object().cloned().unwrap_or_default());
-            for values in [template.read_value(&body), template.read(&rendered)].into_iter().flatten() {
+            for values in [template.read(body.to_string().as_bytes()), template.read(&rendered)].into_iter().flatten() {
                 prop_assert!(values.keys().all(|name| template.has(name)));
             }
         }

@@ -8,6 +8,8 @@ mod render;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
+
 use http::StatusCode;
 use rand::Rng;
 use serde_json::Value;
@@ -36,6 +38,8 @@ pub struct NotebookBinding {
     read: Success,
     append: Success,
     refusals: Refusals,
+    /// The table that all of this was read from.
+    pub settings: Arc<toml::Table>,
 }
 
 /// What `read_hash` and `write_hash` are the SHA-256 of.
@@ -132,6 +136,7 @@ impl NotebookBinding {
             read: Success::from_section(section, Route::Read)?,
             append: Success::from_section(section, Route::Append)?,
             refusals: Refusals::from_section(&section.table("refusals")?)?,
+            settings: section.settings().clone().into(),
         })
     }
 

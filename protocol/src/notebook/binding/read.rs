@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::NotebookBinding;
-use super::refusals::is_refusal;
+use super::refusals::{is_refusal, mentions};
 use crate::Response;
 use crate::binding::{Mismatch, Values, excerpt};
 use crate::notebook::entry::{Entry, Head, VERSION};
@@ -38,7 +38,7 @@ impl NotebookBinding {
                 Reply::Page(page(&values).ok_or_else(|| mismatch("a note lacks one of its fields"))?)
             }
             Route::Append => {
-                let blessing = blessing(&values, response.body()).map_err(mismatch)?;
+                let blessing = blessing(&values, response).map_err(mismatch)?;
                 Reply::Appended { receipt: receipt(&values), blessing, repeat }
             }
         })
@@ -92,12 +92,14 @@ fn receipt(values: &Values) -> Receipt {
 }
 
 /// A blessing in an unexpected place is another dialect's, and must not be taken for a missing one.
-fn blessing(values: &Values, body: &[u8]) -> Result<Option<Blessing>, &'static str> {
+fn blessing(values: &Values, response: &Response) -> Result<Option<Blessing>, &'static str> {
     let (kind, message) = (text(values, "blessing_kind"), text(values, "blessing_message"));
     if kind.is_some() || message.is_some() {
         let stored_in_note = values.get("stored_in_note").and_then(Value::as_bool);
         Ok(Some(Blessing { kind, message, stored_in_note }))
-    } else if serde_json::from_slice(body).is_ok_and(|json| holds_a_blessing(&json, false)) {
+    } else if mentions(response.headers(), BLESSING_KIND) {
+        Ok(Some(Blessing { kind: Some(BLESSING_KIND.into()), message: None, stored_in_note: None }))
+    } else if serde_json::from_slice(response.body()).is_ok_and(|json| holds_a_blessing(&json, false)) {
         Err("the blessing is in another place")
     } else {
         Ok(None)

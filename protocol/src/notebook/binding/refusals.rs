@@ -1,7 +1,7 @@
 //! How a dialect says no.
 
-use http::StatusCode;
 use http::header::RETRY_AFTER;
+use http::{HeaderMap, StatusCode};
 use serde_json::Value;
 
 use super::{holes, status};
@@ -79,10 +79,12 @@ fn render(body: &Template, status: StatusCode, code: &str) -> Response {
 
 /// The code counts wherever it stands, since the protocol gives it no place.
 fn says_head_conflict(response: &Response) -> bool {
-    let headers = response.headers().values().map(|value| value.as_bytes());
-    headers
-        .chain([response.body().as_ref()])
-        .any(|bytes| String::from_utf8_lossy(bytes).contains(HEAD_CONFLICT))
+    String::from_utf8_lossy(response.body()).contains(HEAD_CONFLICT)
+        || mentions(response.headers(), HEAD_CONFLICT)
+}
+
+pub(super) fn mentions(headers: &HeaderMap, word: &str) -> bool {
+    headers.values().any(|value| String::from_utf8_lossy(value.as_bytes()).contains(word))
 }
 
 /// A reply may report on quotas in passing, so where it has a `code`, no other word of it counts.

@@ -116,6 +116,18 @@ fn a_missing_or_changed_blessing_is_judged_and_a_moved_one_is_a_mismatch() {
 }
 
 #[test]
+fn the_published_words_count_in_a_header_too() {
+    let binding = NotebookBinding::default();
+    let read_with = |word: &str, mut response: Response| {
+        response.headers_mut().insert("x-outcome", word.parse().unwrap());
+        binding.read(Route::Append, &response).unwrap()
+    };
+    assert_eq!(read_with(HEAD_CONFLICT, response(409, "")), Reply::Refused(Refusal::HeadConflict));
+    let blessed = read_with(BLESSING_KIND, binding.render(&request(), &appended(true)));
+    assert!(matches!(blessed, Reply::Appended { blessing: Some(_), .. }));
+}
+
+#[test]
 fn a_page_echoes_its_request_and_says_whether_more_follows() {
     let binding = bound(
         r#"notebook.read.body = '''{"of": "$notebook_id", "more": "$has_more", "next": "$next_after:text", "max": "$limit",

@@ -70,12 +70,12 @@ struct Heard {
     complaint: Option<(Option<Route>, String)>,
 }
 
-/// With `has_server`, the draft describes a server already, and the client adds only its plaintext.
+/// With `has_server`, the draft describes a server already, and the client adds its plaintext and its ids.
 pub async fn study(setup: &Setup, draft: &mut Draft, has_server: bool) -> Checked {
     let cx = Context::new(&setup.options, "notebook/init", false);
     let adapters = Adapters::new(setup.adapter_command()?);
     adapters.greet(&cx, &REQUIRED_OPS).await?;
-    let binding = if has_server { draft.binding()?.notebook } else { setup.binding.notebook.clone() };
+    let binding = draft.binding()?.notebook;
     let listener = Rc::new(RefCell::new(Listener::new(binding.clone())));
     let shared = Rc::clone(&listener);
     let host = http::Host::start(async move |request, _| shared.borrow_mut().answer(&request)).await?;
@@ -94,8 +94,9 @@ pub async fn study(setup: &Setup, draft: &mut Draft, has_server: bool) -> Checke
         .diagnosis("The client must put `/v1/notebooks` after the `url` of the op, as it is given."));
     }
     describe_plaintext(draft, &listener, &heard.invitations);
+    describe_ids(draft, &listener, has_server);
     if !has_server {
-        describe_options(draft, &listener, &heard.invitations);
+        describe_capability_hash(draft, &listener, &heard.invitations);
     }
     match heard.complaint {
         Some((route, error)) => ask_for_replies(draft, route, &error, has_server),
@@ -121,14 +122,24 @@ async fn exercise(client: &Client, url: String, listener: &RefCell<Listener>, he
     Ok(())
 }
 
-fn describe_options(draft: &mut Draft, listener: &Listener, invitations: &[Invitation]) {
+/// A server may take more forms than the one that was tried on it, and our host must take the client's.
+fn describe_ids(draft: &mut Draft, listener: &Listener, has_server: bool) {
+    let binding = &listener.host.binding;
     let notebook_ids: Vec<&str> =
         listener.registrations().map(|registration| registration.id.as_str()).collect();
     let entry_ids: Vec<&str> = listener.entries().map(|(_, entry)| entry.id.as_str()).collect();
-    for (key, ids) in [("notebook_id", notebook_ids), ("entry_id", entry_ids)] {
+    for (key, so_far, ids) in
+        [("notebook_id", &binding.notebook_id, notebook_ids), ("entry_id", &binding.entry_id, entry_ids)]
+    {
+        if (has_server || !ids.is_empty()) && ids.iter().all(|id| so_far.accepts(id)) {
+            continue;
+        }
         match IdForm::fitting(&ids) {
             Some(form) => {
-                draft.guessed(OPTIONS, format!("`{key}` is {form}, going by {} ids", ids.len()));
+                draft.guessed(
+                    OPTIONS,
+                    format!("`{key}` is {form}, going by {} of the client's ids", ids.len()),
+                );
                 draft.set(OPTIONS, key, form.to_string());
             }
             None => draft.fill_in(
@@ -138,7 +149,9 @@ fn describe_options(draft: &mut Draft, listener: &Listener, invitations: &[Invit
             ),
         }
     }
+}
 
+fn describe_capability_hash(draft: &mut Draft, listener: &Listener, invitations: &[Invitation]) {
     let explains = |hash: &CapabilityHash| {
         let mut hashes = invitations.iter().map(|invitation| hash.of(&invitation.read_capability));
         hashes.any(|hash| listener.registrations().any(|registration| registration.read_hash == hash))

@@ -36,11 +36,13 @@ const TABLES: Tables = &[
 /// A client is tried in the server's dialect where there is one, and adds what only a client knows: its plaintext.
 pub async fn draft(server: Option<&Setup>, client: Option<&Setup>) -> Checked<String> {
     let mut draft = Draft::new("notebook", DEFAULT, TABLES);
-    if let Some(setup) = server.or(client) {
-        draft.set(OPTIONS, "plaintext", setup.binding.notebook.plaintext.source());
-    }
-    if let Some(setup) = server {
-        server::study(setup, &mut draft).await?;
+    match (server, client) {
+        (Some(setup), _) => {
+            draft.set(OPTIONS, "plaintext", setup.binding.notebook.plaintext.source());
+            server::study(setup, &mut draft).await?;
+        }
+        (None, Some(setup)) => start_from(&setup.binding.notebook.settings, &mut draft),
+        (None, None) => {}
     }
     match client {
         Some(setup) => client::study(setup, &mut draft, server.is_some()).await?,
@@ -49,4 +51,16 @@ pub async fn draft(server: Option<&Setup>, client: Option<&Setup>) -> Checked<St
     }
     draft.binding()?;
     Ok(draft.text())
+}
+
+/// Copies a whole binding, since the replies that a client expects cannot be found out again.
+fn start_from(settings: &toml::Table, draft: &mut Draft) {
+    for (key, value) in settings {
+        match (TABLES.iter().find(|(table, _)| table == key), value.as_table()) {
+            (Some((table, _)), Some(inner)) => {
+                inner.iter().for_each(|(key, value)| draft.set(table, key, value.clone()))
+            }
+            _ => draft.set(OPTIONS, key, value.clone()),
+        }
+    }
 }

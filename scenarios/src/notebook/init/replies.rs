@@ -111,7 +111,7 @@ fn remark_on(draft: &mut Draft, route: Route, learned: &Learned) {
             draft.unknown(table, "no head was found in the metadata, so none is judged there");
         }
         Route::Append if !has("blessing_kind") && !has("blessing_message") => {
-            draft.seen(table, "an append returned no blessing (NS-16)");
+            draft.seen(table, "the body of an append's reply had no blessing (NS-16)");
         }
         Route::Append if !has("blessing_kind") => {
             draft.unknown(table, "the blessing names no kind, so its kind is not judged")
