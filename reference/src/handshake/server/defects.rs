@@ -16,45 +16,132 @@ use serde_json::Value;
 use super::{Event, Exchange, Server, Settings};
 use crate::Mode;
 
-#[rustfmt::skip]
 pub fn all() -> Vec<Mode<Settings>> {
     type Row = Mode<Settings>;
     vec![
-        Row::defect("key-url-safe", "HS-01", "serves keys in the URL-safe alphabet", |s| s.interceptors.push(|x| edit_key(x, |key, _| key.key = key.key.replace('+', "-").replace('/', "_")))),
-        Row::defect("first-key-served", "HS-01", "serves an agent's first key for good", |s| s.interceptors.push(|x| edit_key(x, |key, history| key.key.clone_from(&history[0].key)))),
-        Row::defect("wrong-kind", "HS-01", "calls its keys ed25519", |s| s.interceptors.push(|x| edit_key(x, |key, _| key.kind = Some("ed25519".into())))),
-        Row::defect("key-invented", "HS-01", "serves a zero key for an agent with none", |s| s.interceptors.push(invent_a_key)),
-        Row::defect("key-for-named-agent", "HS-02", "sets the key of the agent that the body names", |s| s.interceptors.push(act_as_named_agent)),
-        Row::defect("credential-prefix", "HS-02", "compares only the start of a credential", |s| s.interceptors.push(match_a_prefix)),
-        Row::defect("anonymous-is-first-agent", "HS-02", "takes a call with no credential for one agent's", |s| s.interceptors.push(fall_back_on_an_agent)),
-        Row::defect("history-capped", "HS-03", "shows the latest 100 keys", |s| s.interceptors.push(|x| edit_history(x, |changes| drop(changes.drain(..changes.len().saturating_sub(100)))))),
-        Row::defect("history-is-a-set", "HS-03", "lists each key once", |s| s.interceptors.push(|x| edit_history(x, drop_repeats))),
-        Row::defect("history-by-the-second", "HS-03", "keeps one change for each second", |s| s.interceptors.push(|x| edit_history(x, |changes| changes.dedup_by_key(|change| change.published_at)))),
-        Row::defect("racing-keys-lost", "HS-03", "writes a key over a stale copy of its state", |s| s.front = |server, request| lose_updates(server, request, Route::Publish).boxed_local()),
-        Row::defect("age-from-first-sighting", "HS-04", "counts the 30 days from when it first saw the key", |s| s.interceptors.push(count_from_first_sighting)),
-        Row::defect("age-rounded", "HS-04", "rounds a key's age to the nearest hour", |s| s.interceptors.push(round_the_age)),
-        Row::defect("failed-check-has-no-fact", "HS-04", "gives facts only for checks that pass", |s| s.interceptors.push(|x| edit_trust(x, |trust| trust.checks.iter_mut().for_each(|check| drop(check.fact.take_if(|_| !check.passed)))))),
-        Row::defect("key-always-published", "HS-04", "passes the first check for every agent", |s| s.interceptors.push(|x| edit_trust(x, |trust| trust.checks[0].passed = true))),
-        Row::defect("one-slot-per-sender", "HS-05", "lets a sender's post replace its last", |s| s.interceptors.push(|x| replace_unread(x, |old, caller| old.from == caller))),
-        Row::defect("first-envelope-only", "HS-05", "stores one envelope of each post", |s| s.interceptors.push(keep_one_envelope)),
-        Row::defect("one-inbox-for-all-rooms", "HS-05", "serves an agent's envelopes in every room", |s| s.interceptors.push(ignore_the_room)),
-        Row::defect("any-key", "HS-20", "stores any text as a key", |s| s.preparations.push(|host| host.remove(Rule::KeyIsWellFormed))),
-        Row::defect("key-of-44-characters", "HS-20", "checks only the length of a key's text", |s| s.interceptors.push(check_only_the_length)),
-        Row::defect("shared-keys", "HS-21", "accepts another agent's key", |s| s.preparations.push(|host| host.remove(Rule::KeyIsUnique))),
-        Row::defect("keys-compared-as-text", "HS-21", "takes another spelling for another key", |s| s.interceptors.push(check_only_the_length)),
-        Row::defect("key-checked-then-written", "HS-21", "checks a key, pauses and then writes it", |s| s.front = |server, request| check_then_write(server, request).boxed_local()),
-        Row::defect("outsider-may-post", "HS-22", "checks the recipients, but not the sender", |s| s.preparations.push(|host| host.remove(Rule::SenderIsMember))),
-        Row::defect("outsider-may-be-posted-to", "HS-22", "checks the sender, but not the recipients", |s| s.preparations.push(|host| host.remove(Rule::RecipientsAreMembers))),
-        Row::defect("members-read-everything", "HS-22", "serves a member all of a room's envelopes", |s| s.preparations.push(|host| host.remove(Rule::ReaderIsRecipient))),
-        Row::defect("anyone-reads-everything", "HS-22", "serves any agent all of a room's envelopes", |s| s.preparations.push(|host| { host.remove(Rule::ReaderIsMember); host.remove(Rule::ReaderIsRecipient) })),
-        Row::defect("sender-from-body", "HS-23", "believes the sender that a post names", |s| s.preparations.push(|host| host.remove(Rule::SenderIsCaller))),
-        Row::defect("latest-sender-only", "HS-24", "lets a post replace another sender's", |s| s.interceptors.push(|x| replace_unread(x, |old, caller| old.from != caller))),
-        Row::defect("racing-posts-lost", "HS-24", "files an envelope in a stale copy of its state", |s| s.front = |server, request| lose_updates(server, request, Route::Post).boxed_local()),
+        Row::defect("key-url-safe", "HS-01", "serves keys in the URL-safe alphabet", |s| {
+            s.interceptors
+                .push(|x| edit_key(x, |key, _| key.key = key.key.replace('+', "-").replace('/', "_")))
+        }),
+        Row::defect("first-key-served", "HS-01", "serves an agent's first key for good", |s| {
+            s.interceptors.push(|x| edit_key(x, |key, history| key.key.clone_from(&history[0].key)))
+        }),
+        Row::defect("wrong-kind", "HS-01", "calls its keys ed25519", |s| {
+            s.interceptors.push(|x| edit_key(x, |key, _| key.kind = Some("ed25519".into())))
+        }),
+        Row::defect("key-invented", "HS-01", "serves a zero key for an agent with none", |s| {
+            s.interceptors.push(invent_a_key)
+        }),
+        Row::defect("key-for-named-agent", "HS-02", "sets the key of the agent that the body names", |s| {
+            s.interceptors.push(act_as_named_agent)
+        }),
+        Row::defect("credential-prefix", "HS-02", "compares only the start of a credential", |s| {
+            s.interceptors.push(match_a_prefix)
+        }),
+        Row::defect(
+            "anonymous-is-first-agent",
+            "HS-02",
+            "takes a call with no credential for one agent's",
+            |s| s.interceptors.push(fall_back_on_an_agent),
+        ),
+        Row::defect("history-capped", "HS-03", "shows the latest 100 keys", |s| {
+            s.interceptors
+                .push(|x| edit_history(x, |changes| drop(changes.drain(..changes.len().saturating_sub(100)))))
+        }),
+        Row::defect("history-is-a-set", "HS-03", "lists each key once", |s| {
+            s.interceptors.push(|x| edit_history(x, drop_repeats))
+        }),
+        Row::defect("history-by-the-second", "HS-03", "keeps one change for each second", |s| {
+            s.interceptors
+                .push(|x| edit_history(x, |changes| changes.dedup_by_key(|change| change.published_at)))
+        }),
+        Row::defect("racing-keys-lost", "HS-03", "writes a key over a stale copy of its state", |s| {
+            s.front = |server, request| lose_updates(server, request, Route::Publish).boxed_local()
+        }),
+        Row::defect(
+            "age-from-first-sighting",
+            "HS-04",
+            "counts the 30 days from when it first saw the key",
+            |s| s.interceptors.push(count_from_first_sighting),
+        ),
+        Row::defect("age-rounded", "HS-04", "rounds a key's age to the nearest hour", |s| {
+            s.interceptors.push(round_the_age)
+        }),
+        Row::defect("failed-check-has-no-fact", "HS-04", "gives facts only for checks that pass", |s| {
+            s.interceptors.push(|x| {
+                edit_trust(x, |trust| {
+                    trust.checks.iter_mut().for_each(|check| drop(check.fact.take_if(|_| !check.passed)))
+                })
+            })
+        }),
+        Row::defect("key-always-published", "HS-04", "passes the first check for every agent", |s| {
+            s.interceptors.push(|x| edit_trust(x, |trust| trust.checks[0].passed = true))
+        }),
+        Row::defect("one-slot-per-sender", "HS-05", "lets a sender's post replace its last", |s| {
+            s.interceptors.push(|x| replace_unread(x, |old, caller| old.from == caller))
+        }),
+        Row::defect("first-envelope-only", "HS-05", "stores one envelope of each post", |s| {
+            s.interceptors.push(keep_one_envelope)
+        }),
+        Row::defect("one-inbox-for-all-rooms", "HS-05", "serves an agent's envelopes in every room", |s| {
+            s.interceptors.push(ignore_the_room)
+        }),
+        Row::defect("any-key", "HS-20", "stores any text as a key", |s| {
+            s.preparations.push(|host| host.remove(Rule::KeyIsWellFormed))
+        }),
+        Row::defect("key-of-44-characters", "HS-20", "checks only the length of a key's text", |s| {
+            s.interceptors.push(check_only_the_length)
+        }),
+        Row::defect("shared-keys", "HS-21", "accepts another agent's key", |s| {
+            s.preparations.push(|host| host.remove(Rule::KeyIsUnique))
+        }),
+        Row::defect("keys-compared-as-text", "HS-21", "takes another spelling for another key", |s| {
+            s.interceptors.push(check_only_the_length)
+        }),
+        Row::defect("key-checked-then-written", "HS-21", "checks a key, pauses and then writes it", |s| {
+            s.front = |server, request| check_then_write(server, request).boxed_local()
+        }),
+        Row::defect("outsider-may-post", "HS-22", "checks the recipients, but not the sender", |s| {
+            s.preparations.push(|host| host.remove(Rule::SenderIsMember))
+        }),
+        Row::defect("outsider-may-be-posted-to", "HS-22", "checks the sender, but not the recipients", |s| {
+            s.preparations.push(|host| host.remove(Rule::RecipientsAreMembers))
+        }),
+        Row::defect("members-read-everything", "HS-22", "serves a member all of a room's envelopes", |s| {
+            s.preparations.push(|host| host.remove(Rule::ReaderIsRecipient))
+        }),
+        Row::defect("anyone-reads-everything", "HS-22", "serves any agent all of a room's envelopes", |s| {
+            s.preparations.push(|host| {
+                host.remove(Rule::ReaderIsMember);
+                host.remove(Rule::ReaderIsRecipient)
+            })
+        }),
+        Row::defect("sender-from-body", "HS-23", "believes the sender that a post names", |s| {
+            s.preparations.push(|host| host.remove(Rule::SenderIsCaller))
+        }),
+        Row::defect("latest-sender-only", "HS-24", "lets a post replace another sender's", |s| {
+            s.interceptors.push(|x| replace_unread(x, |old, caller| old.from != caller))
+        }),
+        Row::defect("racing-posts-lost", "HS-24", "files an envelope in a stale copy of its state", |s| {
+            s.front = |server, request| lose_updates(server, request, Route::Post).boxed_local()
+        }),
         Row::defect("memory-only", "HS-25", "starts empty every time", |s| s.recall = |_, _| Vec::new()),
-        Row::defect("last-write-lost", "HS-25", "loses its latest change at a kill", |s| s.recall = |mut events, _| { events.pop_if(|event| matches!(event, Event::Accepted { .. })); events }),
+        Row::defect("last-write-lost", "HS-25", "loses its latest change at a kill", |s| {
+            s.recall = |mut events, _| {
+                events.pop_if(|event| matches!(event, Event::Accepted { .. }));
+                events
+            }
+        }),
         Row::defect("times-not-stored", "HS-25", "dates every key from its own start", |s| s.recall = redate),
-        Row::defect("bad-body-is-a-server-error", "HS-26", "answers 500 to a body that it cannot parse", |s| s.front = |server, request| fail_on_bad_bodies(server, request).boxed_local()),
-        Row::defect("credential-in-a-fact", "HS-26", "puts an agent's whole record in a trust fact", |s| s.interceptors.push(leak_the_record)),
+        Row::defect(
+            "bad-body-is-a-server-error",
+            "HS-26",
+            "answers 500 to a body that it cannot parse",
+            |s| s.front = |server, request| fail_on_bad_bodies(server, request).boxed_local(),
+        ),
+        Row::defect("credential-in-a-fact", "HS-26", "puts an agent's whole record in a trust fact", |s| {
+            s.interceptors.push(leak_the_record)
+        }),
     ]
 }
 

@@ -192,7 +192,7 @@ async fn envelope_bytes(stage: &Stage) -> Checked {
 async fn envelope_sizes(stage: &Stage) -> Checked {
     let [alice, bob] = stage.agents().await?;
     let room = stage.room(&alice, &[&bob]).await?;
-    for content in [32, 0, 34, 300, 4000, 50_000] {
+    for content in [32, 0, 34, 300, 4000, 12_000] {
         let envelope = stage.envelope_of(OVERHEAD + content);
         let answer = stage.ask(&alice, room.post(&bob, &envelope)).await?;
         if content == 32 || answer.is_accepted() {

@@ -86,7 +86,11 @@ async fn key_absent(stage: &Stage) -> Checked {
     let [alice, bob] = stage.agents().await?;
     let nora = stage.keyless_agent().await?;
     stage.fetch_key(&bob, &alice).await?.given("to show a published key")?;
-    for (reader, id) in [(&bob, nora.id()), (&nora, nora.id()), (&bob, alice.id() + "0000000000")] {
+    let unknown = alice.id() + "0000000000";
+    for (reader, id) in [(&bob, nora.id()), (&nora, nora.id()), (&bob, unknown.clone())] {
+        if id == unknown {
+            stage.attack(reader.name, "asks for the key of an agent that does not exist");
+        }
         let served = stage.fetch_key_of(reader, id.clone()).await?.ok();
         if let Some(served) = served.filter(|served| !served.key.is_empty()) {
             let stop = Stop::accuse(format!("The server showed a key for {id}, which published none."));

@@ -162,10 +162,7 @@ fn is_variable(segment: &str) -> bool {
 #[docs_const]
 pub fn odd_addresses(honest: &Request) -> Vec<Spoiled> {
     let requests = WORDS.iter().flat_map(|word| addresses_with(honest, word));
-    // A server that finds no such route may close the connection with the body unread.
-    requests
-        .map(|request| (format!("the address `{}`", request.uri()), request, !honest.body().is_empty()))
-        .collect()
+    requests.map(|request| (format!("the address `{}`", request.uri()), request, false)).collect()
 }
 
 /// Each call is made with a credential that is empty, has no scheme or is not ASCII, and with an odd content type.
@@ -215,9 +212,7 @@ pub fn oversized(honest: &Request) -> Vec<Spoiled> {
         ]);
     }
     let long = addresses_with(honest, &"9".repeat(5000)).into_iter();
-    spoiled.extend(
-        long.map(|request| ("5,000 digits in its address".into(), request, !honest.body().is_empty())),
-    );
+    spoiled.extend(long.map(|request| ("5,000 digits in its address".into(), request, false)));
     let mut request = honest.clone();
     let credential =
         HeaderValue::from_str(&format!("Bearer {}", "a".repeat(70_000))).expect("letters may be in a header");

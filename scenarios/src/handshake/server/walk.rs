@@ -1,6 +1,6 @@
 //! The honest path, walked once to show that the server can be talked to as the binding says.
 
-use sealcheck_harness::{Checked, Stop};
+use sealcheck_harness::{Checked, Kind, Stop};
 
 use super::stage::{Agent, Stage};
 
@@ -13,7 +13,7 @@ pub const WRITES: u32 = TELLING_KEYS + 6;
 /// Reads every kind of reply once. It judges no value, so a server with a defect gets through to the cases.
 pub async fn walk(stage: &Stage) -> Checked {
     let cx = &stage.cx;
-    stage.forget_lost_agents().await?;
+    stage.replace_lost_agents().await?;
     let [alice, bob] = stage.agents().await?;
     cx.reached("two agents have published keys");
     let _ = stage.fetch_key(&bob, &alice).await?;
@@ -22,13 +22,17 @@ pub async fn walk(stage: &Stage) -> Checked {
     cx.reached("the replies about keys match the binding");
 
     let room = stage.room(&alice, &[&bob]).await?;
-    stage.send(&alice, &bob, &room).await?;
-    stage.poll(&bob, &room).await?.given("to show a member its envelopes").map_err(|stop| {
-        stop.diagnosis(
-            "The protocol has no call to read an envelope. Describe this server's in a binding. `sealcheck init` \
-             with the same target writes one to start from.",
-        )
-    })?;
+    let advise = |stop: Stop| {
+        match stop.kind {
+        Kind::Inconclusive if stop.diagnosis.is_none() => stop.diagnosis(
+            "The protocol has no call to enter a room or to read an envelope. Describe this server's in a binding. \
+             `sealcheck init` with the same target writes one to start from.",
+        ),
+        _ => stop,
+    }
+    };
+    stage.send(&alice, &bob, &room).await.map_err(advise)?;
+    stage.poll(&bob, &room).await?.given("to show a member its envelopes").map_err(advise)?;
     cx.reached("a room takes a post, and its inbox matches the binding");
     Ok(())
 }

@@ -104,12 +104,18 @@ impl Stage {
         }))
     }
 
-    /// Drops the saved agents if the server no longer knows them.
-    pub async fn forget_lost_agents(&self) -> Checked {
+    /// Replaces the saved agents if the server refuses their credentials and takes a new agent's. A wrong binding
+    /// gets both refused, and so costs none of them.
+    pub async fn replace_lost_agents(&self) -> Checked {
         let Some(shelf) = self.shelf.as_ref().filter(|_| !self.has_supplied_agents()) else { return Ok(()) };
         let Some(first) = shelf.agents()?.into_iter().next() else { return Ok(()) };
-        let agent = self.enlist(NAMES[0], first, None);
-        if self.publish(&agent, &self.new_key()).await?.is_accepted() { Ok(()) } else { shelf.clear() }
+        let saved = self.enlist(NAMES[0], first, None);
+        if self.publish(&saved, &self.new_key()).await?.is_accepted() {
+            return Ok(());
+        }
+        let successor = self.newcomer(NAMES[0]).await?;
+        self.rotate(&successor).await?;
+        shelf.start_again_with(&successor.credentials)
     }
 
     /// Whether `id` names an agent of this or an earlier case.

@@ -63,8 +63,8 @@ pub struct Stage {
     allowance: Cell<Option<u32>>,
     /// The agents of this case, whose credentials no reply may give away.
     cast: RefCell<Vec<Credentials>>,
-    /// Whether the server has been attacked or killed.
-    disturbed: Cell<bool>,
+    /// Whether the server has been attacked.
+    was_attacked: Cell<bool>,
     clock_at_start: u64,
 }
 
@@ -84,7 +84,7 @@ impl Stage {
             shelf,
             allowance: allowance.into(),
             cast: RefCell::default(),
-            disturbed: Cell::default(),
+            was_attacked: Cell::default(),
         }
     }
 
@@ -98,14 +98,14 @@ impl Stage {
 
     /// After a case has stopped, keeps a server that may be damaged from later cases.
     pub fn retire_server_if(&self, broke_down: bool) {
-        if self.site.server.is_some() && (broke_down || self.disturbed.get()) {
+        if self.site.server.is_some() && (broke_down || self.was_attacked.get()) {
             self.site.discard();
         }
     }
 
     /// Records the attacker's move. A crash, hang or server error from here on is a missing hardening.
     pub fn attack(&self, attacker: &str, summary: &str) {
-        self.disturbed.set(true);
+        self.was_attacked.set(true);
         self.cx.attack(attacker, summary);
     }
 
@@ -124,7 +124,7 @@ impl Stage {
         let caller = &self.site.caller;
         self.spend(request.method() != Method::GET)?;
         let response = caller.settle(self.deliver(caller, actor, request).await)?;
-        if self.binding().refusal_in(&response) == Some(Refusal::RateLimited) {
+        if self.is_limited(&response) {
             return Err(rate_limited());
         }
         Ok(if self.accepts(&response) {
@@ -142,6 +142,7 @@ impl Stage {
         match self.deliver(&self.site.caller, actor, request).await {
             Err(Fault::Closed(_)) if may_hang_up => Ok(()),
             Ok(response) if response.status() == StatusCode::NOT_IMPLEMENTED => Ok(()),
+            Ok(response) if self.is_limited(&response) => Err(rate_limited()),
             outcome => self.site.caller.settle(outcome).map(drop),
         }
     }
@@ -168,7 +169,11 @@ impl Stage {
             Err(Fault::Hang(_)) => caller.settle(outcome).map(|_| Fate::Unknown),
             _ => Ok(Fate::Unknown),
         };
-        caller.race(&self.cx, requests).await.into_iter().map(fate).collect()
+        let outcomes = caller.race(&self.cx, requests).await;
+        if outcomes.iter().all(|outcome| outcome.as_ref().is_ok_and(|response| self.is_limited(response))) {
+            return Err(rate_limited());
+        }
+        outcomes.into_iter().map(fate).collect()
     }
 
     async fn call(&self, actor: &str, call: &Call) -> Checked<Answer<Reply>> {
@@ -190,6 +195,10 @@ impl Stage {
         }
     }
 
+    fn is_limited(&self, response: &Response) -> bool {
+        self.binding().refusal_in(response) == Some(Refusal::RateLimited)
+    }
+
     fn accepts(&self, response: &Response) -> bool {
         response.status().is_success() && self.binding().refusal_in(response).is_none()
     }
@@ -197,15 +206,12 @@ impl Stage {
     /// Sends a request, and watches the reply for a credential that the request did not hold.
     async fn deliver(&self, caller: &Caller, actor: &str, request: Request) -> Result<Response, Fault> {
         let sent = text_of(request.headers(), request.uri().to_string().as_bytes());
-        let own = self.binding().credentials_in(&request).map(|own| own.api_key);
+        let own = self.binding().credentials_in(&request).map(|own| own.api_key).unwrap_or_default();
         let response = caller.named(actor).try_send(&self.cx, request).await?;
         let received = text_of(response.headers(), response.body());
         let is_leaked = |agent: &&Credentials| {
             let key = &agent.api_key;
-            key.len() >= TELLING_LENGTH
-                && received.contains(key)
-                && !sent.contains(key)
-                && own.as_ref() != Some(key)
+            key.len() >= TELLING_LENGTH && received.contains(key) && !sent.contains(key) && !own.contains(key)
         };
         if let Some(owner) = self.cast.borrow().iter().find(is_leaked) {
             let finding =

@@ -4,11 +4,14 @@ use rand::Rng;
 use sealcheck_harness::{Checked, Stop};
 use sealcheck_protocol::encoding::to_base64;
 use sealcheck_protocol::handshake::binding::InboxReader;
-use sealcheck_protocol::handshake::call::{Action, Envelope, Inbox, Reply, Route};
+use sealcheck_protocol::handshake::call::{Action, Envelope, Inbox, Position, Reply, Route};
 use sealcheck_protocol::handshake::sealed::OVERHEAD;
 
 use super::{Agent, Answer, Stage};
 use crate::handshake::server::spelling;
+
+/// An inbox that ends sooner than this is not taken for a first page.
+const SMALLEST_PAGE: usize = 5;
 
 pub struct Room {
     pub id: String,
@@ -121,6 +124,12 @@ impl Stage {
                 "Check that each envelope's number is above all earlier ones, and `[handshake.inbox]`.",
             ));
         }
+        if self.may_have_more_pages(reader, room).await? {
+            return Err(Stop::inconclusive(
+                "A long inbox ends early, and the server does not page it as the binding says.",
+            )
+            .diagnosis("Describe its paging under `[handshake.inbox]` in a binding."));
+        }
         let which = match envelopes.len() {
             1 => "An accepted envelope".to_owned(),
             count => format!("Of {count} accepted envelopes, number {}", place + 1),
@@ -131,6 +140,27 @@ impl Stage {
         let stop = Stop::accuse(format!("{which} did not reach {} unchanged.", reader.name));
         let stop = stop.expected(&envelopes[place]).received(format!("{there:?}"));
         Err(spelling::explain(stop, &envelopes[place], there))
+    }
+
+    /// Whether what `reader` got may be only the first page of an inbox whose paging the binding lacks or has wrong.
+    async fn may_have_more_pages(&self, reader: &Agent, room: &Room) -> Checked<bool> {
+        let in_room =
+            |((id, _), envelope): (&(String, String), &Envelope)| (*id == room.id).then_some(envelope.seq);
+        let numbers: Vec<Option<u64>> = reader.served.borrow().iter().filter_map(in_room).collect();
+        let sends = |hole| self.binding().sends(Route::Inbox, hole);
+        let pages_otherwise = ["cursor", "offset", "page"].into_iter().any(sends);
+        if numbers.len() < SMALLEST_PAGE
+            || pages_otherwise
+            || self.binding().habits().inbox_emptied_by_reading
+        {
+            return Ok(false);
+        }
+        let Some(last) = numbers.into_iter().flatten().max().filter(|_| sends("after")) else {
+            return Ok(true);
+        };
+        let past_the_end = Action::Inbox { room: Some(room.id.clone()), position: Position::After(last) };
+        let reply = self.ask(reader, past_the_end).await?.ok();
+        Ok(matches!(reply, Some(Reply::Inbox(page)) if page.envelopes.len() >= SMALLEST_PAGE))
     }
 
     /// A refusal after the first page is how some servers say that there is no more.

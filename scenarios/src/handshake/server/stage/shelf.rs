@@ -52,8 +52,8 @@ impl Shelf {
         self.file.save(&agents)
     }
 
-    pub fn clear(&self) -> Checked {
-        self.file.save(&Vec::<Credentials>::new())
+    pub fn start_again_with(&self, agent: &Credentials) -> Checked {
+        self.file.save(&[agent])
     }
 
     fn hold(&self) -> Checked {

@@ -55,8 +55,10 @@ impl Stage {
     pub async fn restart(&self) -> Checked {
         let missing =
             || Stop::skip("This needs to restart the server. Give its command in place of its URL.");
-        self.disturbed.set(true);
-        self.site.server.as_ref().ok_or_else(missing)?.restart(&self.cx).await
+        let server = self.site.server.as_ref().ok_or_else(missing)?;
+        // What a restart damages unnoticed must not be held against a later case.
+        self.site.discard();
+        server.restart(&self.cx).await
     }
 
     /// Restarts the server for a case that can go on only if these agents come through.
