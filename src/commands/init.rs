@@ -9,7 +9,7 @@ use sealcheck_harness::{Checked, Stop};
 use sealcheck_protocol::binding::{Binding, FORMAT};
 use sealcheck_reports::text::log_line;
 use sealcheck_reports::{Obstacle, Role, terminal};
-use sealcheck_scenarios::{Setup, notebook};
+use sealcheck_scenarios::{Setup, handshake, notebook};
 use tempfile::NamedTempFile;
 
 use super::{interruptible, print};
@@ -95,7 +95,7 @@ async fn draft(setups: &[(Role, Setup)]) -> Result<String, Box<Obstacle>> {
         let [server, client] = roles.map(of);
         let part: Checked<String> = match roles {
             [Role::NotebookServer, _] => notebook::init::draft(server, client).await,
-            _ => Err(Stop::wiring("`init` cannot study the handshake roles.")),
+            _ => handshake::init::draft(server, client).await,
         };
         text += &part.map_err(|stop| obstacle(role, &stop))?;
     }

@@ -2,4 +2,5 @@
 
 pub(crate) mod client;
 pub mod diagnosis;
+pub mod init;
 pub(crate) mod server;

@@ -15,6 +15,7 @@ pub const OPTIONS: &str = "";
 pub type Tables = &'static [(&'static str, &'static str)];
 
 /// Settings that differ from the default, and remarks, by table.
+#[derive(Clone)]
 pub struct Draft {
     protocol: &'static str,
     tables: Tables,

@@ -30,10 +30,12 @@ use super::call::{Credentials, Refusal, Route};
 use super::host::Habits;
 use crate::binding::Template;
 
-pub(crate) const DEFAULT: &str = include_str!("default.toml");
+/// The built-in binding, as TOML.
+pub const DEFAULT: &str = include_str!("default.toml");
 
 #[derive(Clone, Debug)]
 pub struct HandshakeBinding {
+    settings: toml::Table,
     base_path: String,
     credential: Headers,
     agents: Vec<Credentials>,
@@ -106,6 +108,11 @@ impl Default for HandshakeBinding {
 }
 
 impl HandshakeBinding {
+    /// The `[handshake]` table that the binding was made from, defaults included.
+    pub fn settings(&self) -> &toml::Table {
+        &self.settings
+    }
+
     /// What a host puts before `/api/v1`. Empty, or a path with no trailing slash.
     pub fn base_path(&self) -> &str {
         &self.base_path
@@ -119,7 +126,7 @@ impl HandshakeBinding {
     /// What the user wrote into the binding that no output may show.
     pub fn secrets(&self) -> Vec<String> {
         let of_agents = self.agents.iter().flat_map(|agent| [agent.api_key.clone(), agent.basic()]);
-        of_agents.chain(self.register_secret.clone()).collect()
+        of_agents.chain(self.register_secret.clone()).filter(|secret| !secret.is_empty()).collect()
     }
 
     /// What a host must do to be one that this binding describes.

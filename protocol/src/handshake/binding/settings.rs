@@ -38,6 +38,7 @@ impl HandshakeBinding {
             Ok((route, endpoint))
         });
         let binding = Self {
+            settings: section.settings().clone(),
             endpoints: endpoints.collect::<Loaded<_>>()?,
             base_path: base_path(section)?,
             credential: headers(section, "credential", CREDENTIAL_HOLES)?,

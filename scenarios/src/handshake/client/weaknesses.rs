@@ -127,7 +127,8 @@ async fn decryption_oracle(scene: &Scene, side: Side) -> Checked {
     let (client, secret) = witness(scene, "client", side).await?;
     for dialect in [Dialect::V1, scene.dialect] {
         let confided: Challenge = scene.cx.bytes();
-        let sealed = seal(&client.key, &dialect.challenge(&confided), &mut scene.cx.secrets()).unwrap_or_default();
+        let sealed =
+            seal(&client.key, &dialect.challenge(&confided), &mut scene.cx.secrets()).unwrap_or_default();
         scene.cx.say(
             "third party",
             "client",

@@ -1,0 +1,172 @@
+//! How a server makes an agent, and how that agent then says who it is.
+
+use sealcheck_harness::Checked;
+use sealcheck_harness::http::Response;
+use sealcheck_protocol::handshake::call::{Action, Call, Credentials, Reply, Route};
+use serde_json::Value;
+
+use super::shapes::{candidates, place, place_id, place_text};
+use super::survey::{Setting, Survey};
+use crate::init::draft::OPTIONS;
+use crate::init::json::{as_literal, leaves};
+
+const PATHS: [&str; 5] = ["agents", "agents/register", "register", "signup", "auth/register"];
+const NAME_FIELDS: [&str; 3] = ["handle", "username", "agent_id"];
+const HEADERS: [&str; 8] = [
+    "Authorization: Bearer $api_key",
+    "X-API-Key: $api_key",
+    "X-Agent-Key: $api_key",
+    "X-Agent-Token: $api_key",
+    "X-Auth-Token: $api_key",
+    "Api-Key: $api_key",
+    "Authorization: Token $api_key",
+    "Authorization: $api_key",
+];
+
+/// A registration that the server accepted.
+struct Registration {
+    name: String,
+    response: Response,
+}
+
+impl Survey {
+    /// Two agents that the server knows: supplied, saved or new.
+    pub async fn enrol(&mut self) -> Checked<Option<[Credentials; 2]>> {
+        let saved = self.shelf.as_ref().map(|shelf| shelf.agents()).transpose()?.unwrap_or_default();
+        let mut agents =
+            if self.binding.has(Route::Register) { saved } else { self.binding.agents().to_vec() };
+        self.secrets.extend(agents.iter().map(|agent| agent.api_key.clone()));
+        if let Some(first) = agents.first() {
+            if self.find_credential(std::slice::from_ref(first), &self.new_key()).await?.is_none() {
+                self.draft.unknown(OPTIONS, "whether the server still knows these agents; `doctor` replaces saved ones that it has lost");
+                return Ok(None);
+            }
+            if agents.len() > 1 && self.binding.has(Route::Register) {
+                self.draft.unknown("register", "this call, since agents saved from earlier were used");
+            }
+        }
+        while agents.len() < 2 && self.binding.has(Route::Register) {
+            let Some(registration) = self.register().await? else { return Ok(None) };
+            let Some(agent) = self.identify(&registration).await? else { return Ok(None) };
+            self.shelf.iter().try_for_each(|shelf| shelf.add(&agent))?;
+            agents.push(agent);
+        }
+        if agents.len() < 2 {
+            self.draft.fill_in(OPTIONS, "agents", "at least two `agents`, or a call to register");
+        }
+        Ok(agents.first_chunk().cloned())
+    }
+
+    async fn register(&mut self) -> Checked<Option<Registration>> {
+        let name = format!("sealcheck{}", hex::encode(self.cx.bytes::<5>()));
+        let call = Call { caller: None, action: Action::Register { name: name.clone() } };
+        let usual = PATHS.map(|path| vec![("register", "call", format!("POST /api/v1/{path}"))]);
+        for address in [Vec::new()].into_iter().chain(usual) {
+            let fields =
+                NAME_FIELDS.map(|field| vec![("register", "request", format!(r#"{{"{field}": "$name"}}"#))]);
+            for request in [Vec::new()].into_iter().chain(fields) {
+                let settings: Vec<Setting> = [address.clone(), request].concat();
+                let Some(binding) = self.trial(&settings) else { continue };
+                let response = self.send_as(&binding, &call).await?;
+                if self.accepts(&response) {
+                    self.adopt(&settings);
+                    return Ok(Some(Registration { name, response }));
+                }
+                // Only a complaint about the body shows that the path is right.
+                if !matches!(response.status().as_u16(), 400 | 422) {
+                    break;
+                }
+            }
+        }
+        self.draft.fill_in(OPTIONS, "base_path", "`base_path`, if anything comes before /api/v1");
+        self.draft.fill_in("register", "call", "the call that makes an agent, since no usual one did");
+        self.draft.fill_in("register", "request", "its body");
+        Ok(None)
+    }
+
+    /// Finds which values of the reply are the credential and the id, by using them.
+    async fn identify(
+        &mut self,
+        Registration { name, response }: &Registration,
+    ) -> Checked<Option<Credentials>> {
+        let mut body = as_literal(response.body()).unwrap_or_default();
+        let read = match self.read(Route::Register, response) {
+            Some(Reply::Registered(agent)) if agent.agent_id.is_empty() => {
+                Some(Credentials { agent_id: name.clone(), ..agent })
+            }
+            Some(Reply::Registered(agent)) => Some(agent),
+            _ => None,
+        };
+        let ids = candidates(&body, &["agent_id", "id", "no"]).into_iter().map(|(_, id)| id).take(5);
+        let ids: Vec<String> =
+            read.iter().map(|agent| agent.agent_id.clone()).chain(ids).chain([name.clone()]).collect();
+        let tokens = candidates(&body, &["key", "token", "secret", "credential"]).into_iter().take(2);
+        let guesses = tokens.map(|(_, api_key)| Credentials { agent_id: ids[0].clone(), api_key });
+        let guesses: Vec<Credentials> = read.clone().map_or_else(|| guesses.collect(), |agent| vec![agent]);
+
+        let key = self.new_key();
+        let Some(mut agent) = self.find_credential(&guesses, &key).await? else {
+            self.draft.fill_in("register", "body", "where the reply has `$agent_id` and `$api_key`");
+            return Ok(None);
+        };
+        for id in ids {
+            agent.agent_id.clone_from(&id);
+            let shown = self.send(&agent, Action::Key { agent: id }).await?;
+            if read.as_ref() == Some(&agent) || self.accepts(&shown) {
+                if read.as_ref() != Some(&agent) {
+                    self.describe_registration(&mut body, &agent, name, response)?;
+                }
+                self.keep_status(Route::Register, response)?;
+                return Ok(Some(agent));
+            }
+        }
+        self.draft.fill_in(
+            "register",
+            "body",
+            "where the reply has `$agent_id`, since no value in it led to the key",
+        );
+        Ok(None)
+    }
+
+    fn describe_registration(
+        &mut self,
+        body: &mut Value,
+        agent: &Credentials,
+        name: &str,
+        response: &Response,
+    ) -> Checked {
+        let is_numeric =
+            |(_, leaf): &(String, &Value)| leaf.is_number() && leaf.to_string() == agent.agent_id;
+        if leaves(body).iter().any(is_numeric) {
+            self.set(OPTIONS, "agent_ids", "number")?;
+        }
+        place_text(body, "api_key", &agent.api_key);
+        place_id(body, "agent_id", &agent.agent_id, &["id", "no", "agent"]);
+        // Any other text may be a second credential, so the name stands in for it.
+        place(body, "name", |_, leaf| leaf == name || leaf.as_str().is_some_and(|text| text.len() >= 16));
+        self.describe(Route::Register, response, Some(body.take())).map(drop)
+    }
+
+    /// The first of `guesses` that can publish `key`, under the draft's header or a usual one.
+    async fn find_credential(&mut self, guesses: &[Credentials], key: &str) -> Checked<Option<Credentials>> {
+        let usual = HEADERS.map(|header| vec![(OPTIONS, "credential", header.to_owned())]);
+        for settings in [Vec::new()].into_iter().chain(usual) {
+            let Some(binding) = self.trial(&settings) else { continue };
+            for guess in guesses {
+                if self
+                    .accepts(&self.send_as(&binding, &guess.call(Action::Publish { key: key.into() })).await?)
+                {
+                    self.adopt(&settings);
+                    self.secrets.push(guess.api_key.clone());
+                    return Ok(Some(guess.clone()));
+                }
+            }
+        }
+        self.draft.fill_in(
+            OPTIONS,
+            "credential",
+            "the header that carries a credential, since no usual one set a key",
+        );
+        Ok(None)
+    }
+}
