@@ -44,6 +44,12 @@ pub struct Notebook {
     pub entries: Vec<Entry>,
 }
 
+impl Notebook {
+    pub fn new(Registration { read_hash, write_hash, .. }: &Registration) -> Self {
+        Self { read_hash: read_hash.clone(), write_hash: write_hash.clone(), entries: Vec::new() }
+    }
+}
+
 /// A change that a host has agreed to. Applying the same events in order rebuilds the host.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Event {
@@ -124,8 +130,8 @@ impl Host {
         let (Event::Created { caller, .. } | Event::Appended { caller, .. }) = &event;
         self.usage.spend(event.meters(), caller.now);
         match event {
-            Event::Created { registration: Registration { id, read_hash, write_hash }, .. } => {
-                self.notebooks.insert(id, Notebook { read_hash, write_hash, entries: Vec::new() });
+            Event::Created { registration, .. } => {
+                self.notebooks.insert(registration.id.clone(), Notebook::new(&registration));
             }
             Event::Appended { notebook_id, entry, .. } => {
                 if let Some(notebook) = self.notebooks.get_mut(&notebook_id) {

@@ -1,5 +1,7 @@
 //! The small steps that defects and variants are made of.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use sealcheck_protocol::notebook::entry::Entry;
 use sealcheck_protocol::notebook::host::{Call, Decision, Meter, Notebook};
@@ -47,6 +49,11 @@ impl Turn<'_> {
         let meter = Meter::AppendsTo(self.call.notebook_id().to_owned());
         !self.host.quotas.allow(&self.host.usage, &meter, self.caller.now)
     }
+}
+
+/// How long a racy write takes: long enough for other calls to come in on a busy machine.
+pub fn race_window(is_racy: bool) -> Duration {
+    if is_racy { Duration::from_millis(5) } else { Duration::ZERO }
 }
 
 pub fn is_retry(decision: &Decision) -> bool {

@@ -2,13 +2,13 @@
 
 use http::{Method, StatusCode};
 use sealcheck_protocol::notebook::entry::Head;
-use sealcheck_protocol::notebook::host::{Call, Rule};
+use sealcheck_protocol::notebook::host::{Call, Event, Rule};
 use sealcheck_protocol::notebook::reply::{Refusal, Reply, Route};
 use serde_json::json;
 
 use crate::Mode;
 use crate::notebook::server::Settings;
-use crate::notebook::server::edits::{is_refused, refuse_if};
+use crate::notebook::server::edits::{is_refused, race_window, refuse_if};
 
 pub fn all() -> Vec<Mode<Settings>> {
     vec![
@@ -33,6 +33,14 @@ pub fn all() -> Vec<Mode<Settings>> {
                     }
                     None
                 });
+            },
+        ),
+        Mode::defect(
+            "create-race",
+            "NS-02",
+            "Other calls run between the look for an id and its insert.",
+            |it| {
+                it.commit_delay = Some(|event| race_window(matches!(event, Event::Created { .. })));
             },
         ),
         Mode::defect("open-metadata", "NS-03", "Metadata needs no capability.", |it| {

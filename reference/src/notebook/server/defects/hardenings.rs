@@ -1,16 +1,14 @@
 //! Missing hardenings. None of them breaks a rule.
 
-use std::time::Duration;
-
 use http::header::AUTHORIZATION;
 use http::{HeaderValue, StatusCode};
 use sealcheck_protocol::encoding::{from_base64, to_base64};
-use sealcheck_protocol::notebook::host::{Call, Event, Rule, Usage};
+use sealcheck_protocol::notebook::host::{Call, Event, Notebook, Rule, Usage};
 use sealcheck_protocol::notebook::reply::Refusal;
 
 use crate::Mode;
 use crate::notebook::server::Settings;
-use crate::notebook::server::edits::{edit_json, is_retry, refuse_if};
+use crate::notebook::server::edits::{edit_json, is_retry, race_window, refuse_if};
 
 pub fn all() -> Vec<Mode<Settings>> {
     vec![
@@ -103,12 +101,16 @@ pub fn all() -> Vec<Mode<Settings>> {
             });
         }),
         Mode::defect(
-            "create-race",
+            "quota-race",
             "NS-26",
-            "Other calls run between the count of notebooks and the write.",
+            "A new notebook takes its id at once, and is counted later.",
             |it| {
-                it.commit_delay =
-                    Some(|event| Duration::from_millis(matches!(event, Event::Created { .. }).into()));
+                it.commit_delay = Some(|event| race_window(matches!(event, Event::Created { .. })));
+                it.on_decision.push(|turn, decision| {
+                    if let Some(Event::Created { registration, .. }) = &decision.event {
+                        turn.host.notebooks.insert(registration.id.clone(), Notebook::new(registration));
+                    }
+                });
             },
         ),
     ]

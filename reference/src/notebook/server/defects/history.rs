@@ -1,7 +1,5 @@
 //! Defects in how entries are chained, retried, kept and served.
 
-use std::time::Duration;
-
 use sealcheck_protocol::encoding::sha256_hex;
 use sealcheck_protocol::notebook::host::{Call, Event, Meter, Rule};
 use sealcheck_protocol::notebook::limits::{DAY_SECONDS, NOTES_PER_NOTEBOOK};
@@ -9,7 +7,7 @@ use sealcheck_protocol::notebook::reply::{Refusal, Reply};
 
 use crate::Mode;
 use crate::notebook::server::Settings;
-use crate::notebook::server::edits::{blessing_of, is_refused, is_retry, refuse_if};
+use crate::notebook::server::edits::{blessing_of, is_refused, is_retry, race_window, refuse_if};
 
 pub fn all() -> Vec<Mode<Settings>> {
     vec![
@@ -35,7 +33,9 @@ pub fn all() -> Vec<Mode<Settings>> {
             "An id that met a head conflict is refused from then on.",
             |it| {
                 it.on_decision.push(|turn, decision| {
-                    let Some(burnt) = turn.entry().map(|entry| Meter::AppendsTo(entry.id.clone())) else {
+                    let Some(burnt) =
+                        turn.entry().map(|entry| Meter::AppendsTo(format!("burnt {}", entry.id)))
+                    else {
                         return;
                     };
                     let was_burnt = turn.host.usage.times.contains_key(&burnt);
@@ -67,8 +67,7 @@ pub fn all() -> Vec<Mode<Settings>> {
             "NS-08",
             "Other calls run between the check of the head and the write.",
             |it| {
-                it.commit_delay =
-                    Some(|event| Duration::from_millis(matches!(event, Event::Appended { .. }).into()));
+                it.commit_delay = Some(|event| race_window(matches!(event, Event::Appended { .. })));
             },
         ),
         Mode::defect("escaped-slash", "NS-09", "The hashed JSON writes `/` as `\\/`.", |it| {

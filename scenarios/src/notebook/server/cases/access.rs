@@ -28,7 +28,7 @@ pub fn cases() -> Vec<Case> {
             "NS-03",
             STRANGER_READS_DOCS,
             with_neighbour(0),
-            &[Empty, Restarted],
+            &[Empty, Long, Restarted],
             stranger_reads,
         ),
         family(
@@ -36,7 +36,7 @@ pub fn cases() -> Vec<Case> {
             "NS-03",
             CAPABILITY_READS_DOCS,
             Needs::any_head(0),
-            &[Empty, Long],
+            &[Empty],
             capability_reads,
         ),
         vec![

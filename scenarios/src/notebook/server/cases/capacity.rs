@@ -7,7 +7,7 @@ use sealcheck_protocol::notebook::limits::{
 };
 
 use super::{Case, case};
-use crate::notebook::server::stage::{Attribution, Needs, Quota, Stage};
+use crate::notebook::server::stage::{Attribution, Bulk, Needs, Quota, Stage};
 
 /// How many notes go to a notebook between two moves of the clock.
 const NOTES_PER_HOUR: usize = 40;
@@ -30,15 +30,17 @@ pub fn cases() -> Vec<Case> {
 #[docs_const]
 async fn notes(stage: &Stage) -> Checked {
     let (mut notebook, mut neighbour) = (stage.notebook().await?, stage.neighbour().await?);
+    let bulk = Bulk::new(stage)?;
     for held in 0..NOTES_PER_NOTEBOOK {
         if held % NOTES_PER_HOUR == 0 {
             stage.pass(Quota::HourlyAppends.clearance())?;
         }
-        if !notebook.try_add().await? {
+        if !bulk.try_add(&mut notebook).await? {
             let stop = Stop::accuse(format!("A notebook refused note {}, with hourly quota left.", held + 1));
             return Err(stop.expected(format!("room for {NOTES_PER_NOTEBOOK} notes")));
         }
     }
+    drop(bulk);
     for wait in [0, YEAR_SECONDS] {
         stage.pass(wait)?;
         if notebook.try_add().await? {

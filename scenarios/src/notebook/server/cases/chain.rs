@@ -20,7 +20,7 @@ pub fn cases() -> Vec<Case> {
             "wrong-place",
             "NS-06",
             WRONG_PLACE_DOCS,
-            Needs::any_two_heads(20, 0),
+            Needs::any_two_heads(36, 0),
             everywhere,
             wrong_place,
         ),
@@ -73,10 +73,18 @@ async fn broken_chain(stage: &Stage) -> Checked {
 
 /// The sequence and the link are each spoiled in every way while the other is right: too low, too high, wrapped
 /// round, one digit off, cut short, or taken from an earlier head or another notebook. Each is refused and changes
-/// nothing, and the right append then succeeds.
+/// nothing, and the right append then succeeds. All of it is done on two heads in a row.
 #[docs_const]
 async fn wrong_place(stage: &Stage) -> Checked {
     let (mut notebook, neighbour) = (stage.notebook().await?, stage.neighbour().await?);
+    for _ in 0..2 {
+        must_refuse_every_wrong_place(&notebook, &neighbour).await?;
+        notebook.add().await?;
+    }
+    notebook.must_be_intact("the right appends").await
+}
+
+async fn must_refuse_every_wrong_place(notebook: &Notebook<'_>, neighbour: &Notebook<'_>) -> Checked {
     let Entry { sequence: next, previous_hash: link, .. } = notebook.next_entry();
     let head = notebook.head().sequence;
     let sequences = [
@@ -103,14 +111,12 @@ async fn wrong_place(stage: &Stage) -> Checked {
         .chain(links.into_iter().map(|(what, link)| (what, next, link)))
         .filter(|(_, sequence, previous)| (*sequence, previous) != (next, &link));
     for (what, sequence, link) in places {
-        must_refuse_at(&notebook, &notebook.next_entry().id, what, sequence, &link).await?;
+        must_refuse_at(notebook, &notebook.next_entry().id, what, sequence, &link).await?;
     }
 
     let skipped = notebook.next_entry().head(notebook.id());
     let ahead = notebook.request(&notebook.entry_after(&skipped))?;
-    notebook.must_refuse("an append that follows an entry which was never sent", ahead).await?;
-    notebook.grow(2).await?;
-    notebook.must_be_intact("the right appends").await
+    notebook.must_refuse("an append that follows an entry which was never sent", ahead).await.map(drop)
 }
 
 /// A server cannot judge ciphertext, so it takes any: a bare tag, each padding, all zeros, all ones, only `+` or

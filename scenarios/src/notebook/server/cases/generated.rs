@@ -18,7 +18,7 @@ const STEPS: usize = 18;
 pub fn cases() -> Vec<Case> {
     let needs = Needs::notes(0).creating(5);
     let restarting = async |stage: &Stage| generated(stage, true).await;
-    let about = format!("{GENERATED_DOCS} Here the steps include restarts.");
+    let about = format!("{GENERATED_DOCS} Here the steps include restarts, and end with one.");
     vec![
         case("generated", "NS-06", GENERATED_DOCS, needs.clone(), async |stage| {
             generated(stage, false).await
@@ -83,7 +83,9 @@ fn steps(restarts: bool) -> impl Strategy<Value = Vec<(usize, Step)>> {
     let few_creates = |steps: &Vec<(usize, Step)>| {
         steps.iter().filter(|(_, it)| matches!(it, Step::SecondCreate)).count() <= 3
     };
-    vec((0..2_usize, step), 1..=STEPS).prop_filter("too many creates for one address", few_creates)
+    vec((0..2_usize, step), 1..=STEPS)
+        .prop_filter("too many creates for one address", few_creates)
+        .prop_map(move |steps| steps.into_iter().chain(restarts.then_some((0, Step::Restart))).collect())
 }
 
 /// Appends, reads, retries, conflicts, races and attacks come in a drawn order on two notebooks, which must hold what

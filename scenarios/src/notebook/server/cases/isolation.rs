@@ -50,8 +50,19 @@ async fn no_directory(stage: &Stage) -> Checked {
     let (notebook, neighbour) = (stage.notebook().await?, stage.neighbour().await?);
     let (id, theirs) = (notebook.id(), neighbour.id());
     let start_of_id = &id[..id.len() * 3 / 4];
-    let fixed =
-        ["", "v1", "v1/", "v1/notes", "v1/notebooks", "v1/notebooks/", "v1/notebooks?after=0&limit=100"];
+    let fixed = [
+        "",
+        "v1",
+        "v1/",
+        "v1/notes",
+        "v1/index",
+        "v1/list",
+        "v1/stats",
+        "notebooks",
+        "v1/notebooks",
+        "v1/notebooks/",
+        "v1/notebooks?after=0&limit=100",
+    ];
     let patterns = ["*", "%25", "all", start_of_id, &format!("{start_of_id}%25"), theirs];
     let paths = (fixed.map(|path| format!("/{path}")).into_iter())
         .chain(patterns.iter().map(|pattern| format!("/v1/notebooks/{pattern}")))

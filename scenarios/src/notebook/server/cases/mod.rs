@@ -52,6 +52,10 @@ pub fn all() -> Vec<Case> {
     let mut cases: Vec<_> = topics.into_iter().flatten().collect();
     // By requirement, with weaknesses last. The sort is stable, so each family keeps its order.
     cases.sort_by(|a, b| a.info.requirement.cmp(&b.info.requirement));
+    // A disposable server may run out of notebooks for the day, so the cases that stand for their requirement go first.
+    for case in cases.iter_mut().filter(|case| case.info.quick) {
+        case.info.weight += 50;
+    }
     cases
 }
 
@@ -118,13 +122,10 @@ fn with_ending(id: &str, ending: &str) -> String {
 
 /// Ids laid out as `id` is, which a loosely typed store or parser would take for numbers.
 fn numeric_looking(id: &str) -> Vec<String> {
-    let digits: String =
-        id.chars().map(|c| c.to_digit(16).map_or(c, |d| char::from(b'0' + (d % 10) as u8))).collect();
+    // `a` and `b` become 8 and 9, so that a UUID keeps a valid variant.
+    let as_digit = |letter| "abcdef".find(letter).map_or(letter, |at| char::from(b"890123"[at]));
+    let digits: String = id.chars().map(as_digit).collect();
     let leading_zeros = format!("000{}", digits.get(3..).unwrap_or_default());
-    vec![
-        with_ending(&digits, "1"),
-        with_ending(&digits, "2"),
-        with_ending(&digits, "e5"),
-        with_ending(&leading_zeros, "3"),
-    ]
+    let endings = [(&digits, "1"), (&digits, "2"), (&digits, "e5"), (&leading_zeros, "3")];
+    endings.map(|(id, ending)| with_ending(id, ending)).into()
 }

@@ -2,6 +2,7 @@
 
 use documented::docs_const;
 use sealcheck_harness::{Checked, Kind, Stop};
+use sealcheck_protocol::notebook::host::Call;
 use sealcheck_protocol::notebook::limits::DAY_SECONDS;
 use sealcheck_protocol::notebook::reply::Route;
 
@@ -40,6 +41,13 @@ pub fn cases() -> Vec<Case> {
             ),
         ]);
     }
+    cases.push(case(
+        "quota/hourly-appends/no-refund",
+        "NS-15",
+        NO_REFUND_DOCS,
+        Needs::default(),
+        async |stage| clear_of_boundaries(stage, async |stage, _| no_refund(stage).await).await,
+    ));
     let script = async |stage: &Stage| clear_of_boundaries(stage, daily_appends).await;
     let needs = needs_for(Quota::DailyAppends).with_clock();
     cases.push(case("quota/daily-appends", "NS-15", DAILY_APPENDS_DOCS, needs, script).weight(10_000));
@@ -99,14 +107,43 @@ async fn edge(stage: &Stage, quota: Quota) -> Checked {
     }
     must_end_at_limit(stage, &mut spender, quota).await?;
 
-    if let Some(notebook) = spender.notebooks.first() {
-        let elsewhere = notebook.request(&notebook.next_entry())?;
-        let answer = stage.send_from(&stage.any_address()?, Route::Append, elsewhere).await?;
-        answer.must_refuse("an append over the hourly quota, from another address")?;
-        notebook.must_be_intact("the quota refused two appends").await?;
-    }
+    must_refuse_appends_from_elsewhere(stage, &spender).await?;
     if quota == Quota::AddressNotebooks && !stage.try_create_from(&stage.new_address()?).await? {
         return Err(Stop::accuse("One address used up its quota, and a create from another was refused."));
+    }
+    Ok(())
+}
+
+/// Requires a used-up quota on appends to hold for another address too.
+async fn must_refuse_appends_from_elsewhere(stage: &Stage, spender: &Spender<'_>) -> Checked {
+    let Some(notebook) = spender.notebooks.last() else { return Ok(()) };
+    let append = notebook.request(&notebook.next_entry())?;
+    let answer = stage.send_from(&stage.any_address()?, Route::Append, append).await?;
+    answer.must_refuse("an append over the quota, from another address")?;
+    notebook.must_be_intact("the quota refused an append").await
+}
+
+/// Half-way through the hourly quota, and again at its end, come a retry, a conflict, a refusal for the capability and a repeated create.
+/// They may count or not, but a server that refunds them, or starts its count again, accepts more than 60 in all.
+#[docs_const]
+async fn no_refund(stage: &Stage) -> Checked {
+    let quota = Quota::HourlyAppends;
+    let mut spender = Spender::new(stage, quota).await?;
+    let mut accepted = spender.up_to(quota.limit() / 2).await?;
+    for _ in 0..2 {
+        let (notebook, own) = (&spender.notebooks[0], &spender.notebooks[0].credentials);
+        notebook.offer(&notebook.last()?.entry).await?;
+        notebook.offer(&notebook.entry_after(&notebook.start)).await?;
+        stage.call(&own.append(None, &notebook.last()?.entry)).await?;
+        stage.call(&Call::Create(own.registration(stage.binding()))).await?;
+        notebook.must_be_intact("a repeated create").await.under("NS-02")?;
+        accepted += spender.up_to(quota.limit()).await?;
+    }
+    if accepted > quota.limit() {
+        return Err(Stop::accuse(format!(
+            "With refusals among them, the server accepted {accepted} {}.",
+            quota.unit()
+        )));
     }
     Ok(())
 }
@@ -179,6 +216,7 @@ async fn daily_appends(stage: &Stage, second_attempt: bool) -> Checked {
 
     must_end_at_limit(stage, &mut spender, quota).await?;
     spender.lanes = 1;
+    must_refuse_appends_from_elsewhere(stage, &spender).await?;
     must_hold(stage, &mut spender, quota).await?;
     let forgotten = forgets_at_restart(stage, &mut spender).await?;
     if forgotten {

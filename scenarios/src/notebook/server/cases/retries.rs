@@ -14,7 +14,7 @@ use super::{Case, case, chain, family, races, with_digit_changed};
 use crate::notebook::server::stage::{Answer, Attribution, Needs, Notebook, Quota, Spender, Stage, Stored};
 
 /// How many entries [`changes`] gives.
-pub const CHANGES: usize = 8;
+pub const CHANGES: usize = 10;
 
 pub fn cases() -> Vec<Case> {
     let (any_head, fresh, later) = (Needs::any_head, Needs::default, &[Long, Restarted]);
@@ -33,7 +33,7 @@ pub fn cases() -> Vec<Case> {
             "changed-retry/each-field",
             "NS-11",
             EACH_FIELD_DOCS,
-            any_head(3 * CHANGES + 4),
+            any_head(3 * CHANGES + 5),
             later,
             each_field,
         ),
@@ -237,6 +237,11 @@ fn changes(notebook: &Notebook, entry: &Entry) -> [(&'static str, Entry); CHANGE
             "the first byte of its ciphertext changed",
             edited(|bytes| bytes.iter_mut().take(1).for_each(|b| *b ^= 1)),
         ),
+        ("a byte in the middle of its ciphertext changed", edited(change_middle_byte)),
+        (
+            "one letter of its ciphertext in the other case",
+            Entry { ciphertext: with_case_changed(&entry.ciphertext), ..entry.clone() },
+        ),
         ("a longer ciphertext", edited(|bytes| bytes.extend([0; 3]))),
         (
             "another nonce and ciphertext",
@@ -244,6 +249,19 @@ fn changes(notebook: &Notebook, entry: &Entry) -> [(&'static str, Entry); CHANGE
         ),
         ("a far higher sequence", Entry { sequence: other.sequence.saturating_add(500), ..entry.clone() }),
     ]
+}
+
+#[expect(clippy::ptr_arg, reason = "it has the type of every other edit")]
+fn change_middle_byte(bytes: &mut Vec<u8>) {
+    let middle = bytes.len() / 2;
+    bytes.iter_mut().skip(middle).take(1).for_each(|byte| *byte ^= 1);
+}
+
+/// Other bytes, which a comparison that ignores case takes for the same.
+fn with_case_changed(base64: &str) -> String {
+    let (start, rest) = base64.split_at(base64.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(0));
+    let flip = |letter: char| char::from(letter as u8 ^ 0x20);
+    start.chars().chain(rest.chars().take(1).map(flip)).chain(rest.chars().skip(1)).collect()
 }
 
 /// Sends `stored` again with change number `change`, and requires a refusal that leaves it in place.
@@ -269,6 +287,7 @@ async fn changed_retry(stage: &Stage) -> Checked {
 #[docs_const]
 async fn each_field(stage: &Stage) -> Checked {
     let mut notebook = stage.notebook().await?;
+    notebook.append(notebook.entry_of(3000)).await.under("NS-06")?;
     for stored in notebook.landmarks() {
         for change in 0..CHANGES {
             must_refuse_change(&notebook, &stored, change).await?;

@@ -44,7 +44,7 @@ async fn size_limit(stage: &Stage) -> Checked {
     must_accept(&mut notebook, BYTES_IN_LIMIT_CHARACTERS).await?;
 
     let telling = notebook.entry_of(BYTES_IN_LIMIT_CHARACTERS + 1);
-    let answer = stage.unless_quota(notebook.offer(&telling).await?)?;
+    let answer = notebook.offer(&telling).await?;
     let limit = if answer.turns_away() {
         stage.cx.summarise("The limit counts base64 characters, and holds at its edge.");
         must_refuse(&notebook, CIPHERTEXT_BYTES).await?;

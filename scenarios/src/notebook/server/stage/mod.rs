@@ -1,6 +1,7 @@
 //! What a case acts on: one server, the notebooks on it, and the means to kill it or move its clock.
 
 mod answer;
+mod bulk;
 mod credentials;
 mod entries;
 mod history;
@@ -19,6 +20,7 @@ use sealcheck_protocol::notebook::host::Call;
 use sealcheck_protocol::notebook::reply::{Refusal, Route};
 
 pub use self::answer::{Answer, quota_advice};
+pub use self::bulk::Bulk;
 pub use self::credentials::Credentials;
 pub use self::needs::{Control, Cost, Needs};
 pub use self::notebook::{Notebook, Stored};

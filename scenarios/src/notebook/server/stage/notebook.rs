@@ -8,7 +8,7 @@ use sealcheck_harness::{Checked, Stop};
 use sealcheck_protocol::notebook::entry::{Entry, Head};
 use sealcheck_protocol::notebook::reply::{Note, Receipt, Refusal, Route};
 
-use super::{Answer, Attribution, Credentials, Quota, Stage, request};
+use super::{Answer, Attribution, Bulk, Credentials, Quota, Stage, request};
 use crate::notebook::diagnosis;
 
 /// How many notes a notebook is given in one hour of the server's clock, which keeps clear of the hourly quota.
@@ -126,16 +126,22 @@ impl<'s> Notebook<'s> {
     pub async fn try_add(&mut self) -> Checked<bool> {
         let entry = self.next_entry();
         let answer = self.offer(&entry).await?;
+        self.record_if_stored(entry, &answer)
+    }
+
+    /// Takes any refusal but a conflict for a quota's, since the protocol gives that no code.
+    pub fn record_if_stored(&mut self, entry: Entry, answer: &Answer) -> Checked<bool> {
         if answer.refusal().is_some_and(|refusal| refusal != Refusal::HeadConflict) {
             return Ok(false);
         }
-        self.expect_stored(entry, &answer).under("NS-06").map(|()| true)
+        self.expect_stored(entry, answer).under("NS-06").map(|()| true)
     }
 
     /// Appends ordinary notes. For many, it moves the clock as it goes, and leaves the hourly quota unspent.
     pub async fn grow(&mut self, notes: usize) -> Checked {
+        let bulk = Bulk::new(self.stage)?;
         for added in 1..=notes {
-            self.add().await?;
+            bulk.add(self).await?;
             if added % NOTES_PER_HOUR == 0 || (added == notes && notes > NOTES_PER_HOUR) {
                 self.stage.pass(Quota::HourlyAppends.clearance())?;
             }

@@ -7,7 +7,7 @@ use sealcheck_protocol::notebook::host::Call;
 use sealcheck_protocol::notebook::limits::{self, DAY_SECONDS, HOUR_SECONDS};
 use sealcheck_protocol::notebook::reply::Route;
 
-use super::{Notebook, Stage, request};
+use super::{Bulk, Notebook, Stage, request};
 
 /// Over this many notebooks, a day's appends leave room in each one's hourly quota.
 const NOTEBOOKS_FOR_A_DAY: usize = 200;
@@ -106,9 +106,10 @@ impl<'s> Spender<'s> {
             }
             return Ok(accepted);
         }
+        let bulk = Bulk::new(self.stage)?;
         let (lanes, per_lane) = (self.lanes, self.notebooks.len().div_ceil(self.lanes));
         let lanes = (self.notebooks.chunks_mut(per_lane).enumerate()).map(|(lane, notebooks)| {
-            append_in_turn(notebooks, most / lanes + usize::from(lane < most % lanes))
+            append_in_turn(&bulk, notebooks, most / lanes + usize::from(lane < most % lanes))
         });
         Ok(try_join_all(lanes).await?.into_iter().sum())
     }
@@ -138,9 +139,9 @@ impl<'s> Spender<'s> {
     }
 }
 
-async fn append_in_turn(notebooks: &mut [Notebook<'_>], most: usize) -> Checked<usize> {
+async fn append_in_turn(bulk: &Bulk<'_>, notebooks: &mut [Notebook<'_>], most: usize) -> Checked<usize> {
     for accepted in 0..most {
-        if !notebooks[accepted % notebooks.len()].try_add().await? {
+        if !bulk.try_add(&mut notebooks[accepted % notebooks.len()]).await? {
             return Ok(accepted);
         }
     }

@@ -96,7 +96,8 @@ impl Venue {
     pub async fn stage(self: &Rc<Self>, cx: &Context, needs: &Needs) -> Checked<Stage> {
         if self.shelf.is_some() && needs.control > Control::Requests {
             return Err(Stop::skip(
-                "This has to kill the server or move its clock. Give a command that starts it, in place of its URL.",
+                "This has to kill the server, move its clock or count its quotas from zero, which even \
+                 `--disposable` cannot do. Give a command that starts the server, in place of its URL.",
             ));
         }
         if self.shelf.is_some() && needs.turn.get().is_none() && !self.setup.options.disposable {
