@@ -124,7 +124,12 @@ fn with_the_current_head(host: &Host, call: &Call, reply: &mut Reply) {
 /// If the default is learned all the same, a run sees every one of these just as it would with no binding.
 #[test]
 fn a_broken_rule_is_never_learned() {
-    let distortions: [Distortion; 7] = [
+    let distortions: [Distortion; 8] = [
+        |_, _, reply| {
+            if let Reply::Created { summary, .. } | Reply::Metadata(summary) = reply {
+                summary.head.iter_mut().for_each(|head| head.hash.truncate(40));
+            }
+        },
         |_, _, reply| {
             if let Reply::Appended { blessing, .. } = reply {
                 *blessing = None;

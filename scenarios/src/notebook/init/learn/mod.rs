@@ -6,6 +6,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use sealcheck_protocol::binding::{Hole, Kind, Values};
+use sealcheck_protocol::encoding::is_lower_hex;
 use serde_json::Value;
 
 pub use self::clues::words;
@@ -60,7 +61,7 @@ impl<'a> Fit<'a> {
             } else if !found.is_null() {
                 misses += 1;
                 misses_outside_repeats += usize::from(!sample.is_repeat);
-                is_lookalike |= looks_alike(found, truth);
+                is_lookalike |= looks_alike(found, truth, hole);
             }
         }
         Self {
@@ -112,8 +113,10 @@ impl<'a> Fit<'a> {
     }
 }
 
+/// A run of zeros is a hash, so only a number's own spelling counts as that number.
 fn number_in(json: &Value) -> Option<f64> {
-    json.as_f64().or_else(|| json.as_str()?.parse::<i64>().ok().map(|number| number as f64))
+    let spelled = |text: &str| text.parse::<i64>().ok().filter(|number| number.to_string() == text);
+    json.as_f64().or_else(|| spelled(json.as_str()?).map(|number| number as f64))
 }
 
 fn is_same(found: &Value, truth: &Value) -> bool {
@@ -121,10 +124,11 @@ fn is_same(found: &Value, truth: &Value) -> bool {
 }
 
 /// Whether `found` could be a wrong value of the same kind as `truth`, rather than another spelling of the right one.
-fn looks_alike(found: &Value, truth: &Value) -> bool {
+fn looks_alike(found: &Value, truth: &Value, hole: Hole) -> bool {
     match (found, truth) {
         (Value::String(found), Value::String(truth)) => {
-            found.len() == truth.len() && !found.eq_ignore_ascii_case(truth)
+            let is_a_hash = hole.name.ends_with("hash") && is_lower_hex(found, found.len());
+            (is_a_hash || found.len() == truth.len()) && !found.eq_ignore_ascii_case(truth)
         }
         (_, Value::Number(_)) => number_in(found).is_some(),
         _ => found.is_boolean() && truth.is_boolean(),
