@@ -6,6 +6,8 @@ use sealcheck_protocol::Response;
 use sealcheck_protocol::binding::excerpt;
 use sealcheck_protocol::notebook::binding::IdForm;
 
+use crate::init::mentioned_base_path;
+
 const USUAL_ID_FORMS: [&str; 9] =
     ["{hex:32}", "{uuid}", "{hex:64}", "{hex:24}", "{hex:16}", "{hex:40}", "{hex:48}", "{ulid}", "{text:22}"];
 
@@ -96,13 +98,7 @@ fn forms_described_in(message: &str, status: &str) -> Vec<IdForm> {
 
 /// The base paths that `pages` mention, as a served copy of the protocol does, and then the usual ones.
 pub fn base_paths(pages: &[Response]) -> Vec<String> {
-    let mentioned = pages.iter().filter_map(|page| {
-        let text = String::from_utf8_lossy(page.body()).replace("\\/", "/");
-        let (before, _) = text.split_once("/v1/notebooks")?;
-        let address = before.rsplit(|c: char| !c.is_ascii_alphanumeric() && !"/-._~:".contains(c)).next()?;
-        let path = address.rsplit("://").next()?;
-        Some(path.find('/').and_then(|start| path.get(start..)).unwrap_or_default().to_owned())
-    });
+    let mentioned = pages.iter().filter_map(|page| mentioned_base_path(page.body(), "/v1/notebooks"));
     mentioned.chain(USUAL_BASE_PATHS.map(String::from)).collect()
 }
 
