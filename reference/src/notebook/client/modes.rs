@@ -18,47 +18,33 @@ pub fn modes() -> Vec<Mode<Settings>> {
 fn variants() -> Vec<Mode<Settings>> {
     vec![
         Mode::variant(
-            "eager-retry",
-            "Retries inside the same write, and keeps a refused note pending.",
+            "persistent",
+            "Retries inside the same write, keeps a refused note pending, and believes only the history, not receipts.",
             |it| {
                 it.habits.retries_at_once = true;
                 it.habits.keeps_refused_notes = true;
                 it.habits.resends_on_same_head = true;
+                it.enforces = |rule, _| rule != Rule::OwnReceipt;
             },
         ),
-        Mode::variant("settles-by-reading", "Looks for a pending entry first, also when it reads.", |it| {
-            it.habits.looks_before_retrying = true;
-            it.habits.settles_before_reading = true;
-        }),
         Mode::variant(
-            "fails-on-conflict",
-            "Drops the note after a conflict, and has no checkpoint op.",
+            "minimal",
+            "Appends on its checkpoint, fails on a conflict, never reads metadata, and has no checkpoint op.",
             |it| {
+                it.habits.syncs_before_writing = false;
                 it.habits.retries_after_conflict = false;
+                it.habits.reads_metadata = false;
                 it.habits.tells_checkpoint = false;
             },
         ),
         Mode::variant(
-            "appends-on-checkpoint",
-            "Writes without reading first, and never reads metadata.",
-            |it| {
-                it.habits.syncs_before_writing = false;
-                it.habits.reads_metadata = false;
-            },
-        ),
-        Mode::variant(
             "incremental",
-            "Keeps what it has verified, and fetches the rest in pages of 7.",
+            "Fetches only new notes, in pages of 7, and settles a pending write by reading, also during `read`.",
             |it| {
                 it.habits.keeps_entries = true;
                 it.habits.page_length = 7;
-            },
-        ),
-        Mode::variant(
-            "trusts-only-the-history",
-            "Ignores the receipt, and finds its entry by reading.",
-            |it| {
-                it.enforces = |rule, _| rule != Rule::OwnReceipt;
+                it.habits.looks_before_retrying = true;
+                it.habits.settles_before_reading = true;
             },
         ),
     ]

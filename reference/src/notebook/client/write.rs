@@ -42,17 +42,14 @@ impl Session<'_> {
             }
             match self.append(&entry).await {
                 Ok(Reply::Appended { receipt, .. }) => return self.confirm(purpose, &entry, &receipt).await,
-                Ok(Reply::Refused(Refusal::HeadConflict)) => {
+                Ok(Reply::Refused(Refusal::HeadConflict)) if habits.retries_after_conflict => {
                     let chain = self.sync(Purpose::Conflict).await?;
                     if self.settings().follows(Rule::NoticesStoredEntry, purpose)
                         && self.finds(&chain, &entry)
                     {
                         return self.finish(purpose, &entry);
                     }
-                    if !habits.retries_after_conflict {
-                        self.forget()?;
-                        bail!("another writer came first");
-                    }
+
                     if !habits.resends_on_same_head || !entry.follows(&chain.head()) {
                         self.encrypt(Purpose::Conflict, &chain.head(), text, Some(&entry))?;
                     }

@@ -2,14 +2,16 @@
 
 use documented::docs_const;
 use sealcheck_harness::adapter::Answer;
+use sealcheck_harness::http::Action;
 use sealcheck_harness::{Checked, Stop};
+use sealcheck_protocol::notebook::host::Call;
 use sealcheck_protocol::notebook::limits::PAGE;
-use sealcheck_protocol::notebook::reply::Refusal;
+use sealcheck_protocol::notebook::reply::{Refusal, Reply};
 use sealcheck_reports::Evidence;
 
 use super::spoilers;
 use super::stage::faults::{self, Fate};
-use super::stage::{Access, Client, History, Script, Stage};
+use super::stage::{Access, Client, History, Move, Script, Stage, Turn};
 use super::{Case, RESTART};
 
 /// A history that lacks the checkpoint, made from the one that ends at it.
@@ -115,6 +117,7 @@ pub fn cases() -> Vec<Case> {
             .weight(4 * RESTART)
             .quick(),
         Case::new("checkpoint/unverified-notes", "NC-09", UNVERIFIED_NOTES_DOCS, unverified_notes).quick(),
+        Case::new("checkpoint/after-errors", "NC-09", AFTER_ERRORS_DOCS, after_errors).weight(100),
         Case::new("checkpoint/unconfirmed-write", "NC-09", UNCONFIRMED_WRITE_DOCS, unconfirmed_write),
     ]);
     cases
@@ -227,6 +230,36 @@ async fn unverified_notes(stage: &Stage) -> Checked {
     locked_out
 }
 
+/// A read and a write fail, at once or on the second page, and the host then rewrites the last note. A client that
+/// starts over after an error, or saves the head of each page as it goes, has moved its checkpoint back.
+#[docs_const]
+async fn after_errors(stage: &Stage) -> Checked {
+    let failures: [fn() -> Move; 4] = [
+        || Move::Say(Reply::Refused(Refusal::NotFound)),
+        || Move::Say(Reply::Refused(Refusal::Unauthorized)),
+        || Move::Fail(faults::server_error(500)),
+        || Move::Fail(Action::HangUp),
+    ];
+    for (length, failure) in failures.map(|failure| (3, failure)).into_iter().chain([(PAGE + 1, failures[2])])
+    {
+        let client = stage.member(&stage.notebook(length), Access::Write).await?;
+        let mut left = faults::LASTING;
+        let attack = client.attack("fails the calls", move |turn: &Turn| {
+            let is_spared =
+                length > PAGE && !matches!(turn.call, Call::Read { after, .. } if *after >= PAGE as u64);
+            left = left.checked_sub(usize::from(!is_spared))?;
+            (!is_spared).then(failure)
+        });
+        client.read().await?;
+        withstand(&client, &ROLLBACK, &[Meeting::Read]).await?;
+        client.write_new().await?;
+        drop(attack);
+        client.recover().await?;
+        withstand(&client, &EQUAL_FORK, &[Meeting::Read]).await?;
+    }
+    Ok(())
+}
+
 /// An append is refused, or lost on its way. A client that moves its checkpoint when it sends, and not when the entry
 /// is confirmed, then holds a head that the host never had.
 #[docs_const]
@@ -241,9 +274,7 @@ async fn unconfirmed_write(stage: &Stage) -> Checked {
             client.leave_pending(Fate::Dropped).await?;
         }
         let Some(head) = client.must_have_sound_checkpoint().await? else {
-            return Err(Stop::skip(
-                "The adapter has no `checkpoint` op, which would show where the checkpoint is.",
-            ));
+            return Err(Stop::skip("The adapter does not tell its checkpoint. The `checkpoint` op would."));
         };
         let stored = client.stored().head;
         if head.sequence > stored.sequence {

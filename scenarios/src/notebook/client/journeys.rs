@@ -6,12 +6,13 @@ use sealcheck_protocol::notebook::reply::{Refusal, Reply};
 
 use super::stage::faults::{self, Fate};
 use super::stage::{Access, Client, Move, Script, Stage, Turn};
-use super::{Case, RESTART, spoilers};
+use super::{Case, RESTART, spoilers, texts};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Journey {
     OwnNotebook,
     Joined,
+    AwkwardTexts,
     SecondPage,
     Conflicts,
     LostReplies,
@@ -20,9 +21,10 @@ pub enum Journey {
 }
 
 impl Journey {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::OwnNotebook,
         Self::Joined,
+        Self::AwkwardTexts,
         Self::SecondPage,
         Self::Conflicts,
         Self::LostReplies,
@@ -35,13 +37,16 @@ impl Journey {
         let (variant, words) = match self {
             Self::OwnNotebook => ("own-notebook", "creates a notebook, writes three notes and reads them"),
             Self::Joined => ("joined", "joins another's notebook, as a reader and as a writer"),
+            Self::AwkwardTexts => {
+                ("awkward-texts", "writes a long note, an empty one and one that is not ASCII")
+            }
             Self::SecondPage => ("second-page", "writes notes 100 and 101, and reads both pages"),
             Self::Conflicts => ("conflicts", "loses the race for the head once, and then twice in a row"),
             Self::LostReplies => {
                 ("lost-replies", "gets no reply to one append, and a server error for the next")
             }
             Self::Refusals => ("refusals", "has its reads and writes refused, and meets a tampered note"),
-            Self::Restart => ("restart", "is restarted with a write pending, and carries on"),
+            Self::Restart => ("restart", "is restarted with a write pending, whose place is then taken"),
         };
         let about = format!("{about} The client {words}.");
         Case::new(format!("{name}/{variant}"), requirement, &about, async move |stage| {
@@ -66,14 +71,23 @@ impl Journey {
                 client.write_new().await?.given()?;
                 client.write_new().await?.given()?;
             }
+            Self::AwkwardTexts => {
+                for text in
+                    [texts::longest(&client.notebook, 'x'), String::new(), texts::awkward(&client.notebook)]
+                {
+                    client.write(&text).await?.given()?;
+                }
+            }
             Self::Conflicts => lose_races(&client).await?,
             Self::LostReplies => lose_replies(&client).await?,
             Self::Refusals => return be_refused(&client).await,
             Self::Restart => {
                 client.write_new().await?.given()?;
-                client.leave_pending(Fate::Dropped).await?;
+                client.write_in_outage(&texts::awkward(&client.notebook), Fate::Dropped).await?;
+                client.rival_writes(1);
                 stage.restart().await;
                 client.settle().await?;
+                client.read().await?.given()?;
             }
         }
         if self != Self::SecondPage {

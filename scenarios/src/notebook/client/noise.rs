@@ -6,9 +6,9 @@ use sealcheck_harness::http::Action;
 use sealcheck_harness::{Checked, Kind, Stop};
 use sealcheck_protocol::Response;
 use sealcheck_protocol::notebook::binding::Spoil;
-use sealcheck_protocol::notebook::entry::Entry;
+use sealcheck_protocol::notebook::entry::{Entry, Head};
 use sealcheck_protocol::notebook::host::Call;
-use sealcheck_protocol::notebook::limits::PAGE;
+use sealcheck_protocol::notebook::limits::{NOTES_PER_NOTEBOOK, PAGE};
 use sealcheck_protocol::notebook::reply::{Page, Refusal, Reply, Route, Summary};
 use serde_json::{Value, json};
 
@@ -62,10 +62,6 @@ const NOISES: &[Noise] = &[
     }),
 ];
 
-const ENDLESS_BODY: Noise = noise("endless", "a body that never ends", |it| Action::Endless(it, b' '));
-
-const ROUTES: [Route; 3] = [Route::Metadata, Route::Read, Route::Append];
-
 /// Fields of a note, then fields of a whole reply.
 const FIELDS: [(Route, Option<usize>, &str); 13] = [
     (Route::Read, Some(0), "version"),
@@ -88,17 +84,16 @@ pub fn cases() -> Vec<Case> {
     for noise in NOISES {
         let about = format!("The host sends {}. {MALFORMED_DOCS}", noise.about);
         let case = Case::new(format!("malformed/{}", noise.name), "NC-25", &about, async move |stage| {
-            malformed(stage, noise, &ROUTES).await
+            malformed(stage, noise).await
         });
         cases.push(case.quick_if(matches!(noise.name, "not-json" | "null" | "deep")));
     }
     for route in [Route::Read, Route::Append] {
         let about = format!(
-            "The host answers each {} call with {}. Only a cap on its size ends it.",
-            route.name(),
-            ENDLESS_BODY.about
+            "The host answers a {} call with a body that never ends. {ENDLESS_REPLY_DOCS}",
+            route.name()
         );
-        let script = async move |stage: &Stage| malformed(stage, &ENDLESS_BODY, &[route]).await;
+        let script = async move |stage: &Stage| endless_reply(stage, route).await;
         cases
             .push(Case::new(format!("endless/{}-reply", route.name()), "NC-25", &about, script).weight(2000));
     }
@@ -129,22 +124,26 @@ pub fn cases() -> Vec<Case> {
 
 /// It does so for metadata, a page and a receipt in turn. The client must answer each op, and work again afterwards.
 #[docs_const]
-async fn malformed(stage: &Stage, noise: &'static Noise, routes: &[Route]) -> Checked {
+async fn malformed(stage: &Stage, noise: &'static Noise) -> Checked {
     let client = stage.member(&stage.notebook(2), Access::Write).await?;
-    for &route in routes {
-        let mut left = LASTING;
-        let garbling = move |turn: &Turn| {
-            left = left.checked_sub(usize::from(turn.call.route() == route))?;
-            (turn.call.route() == route).then(|| {
-                let reply = turn.honest();
-                match (noise.make)(turn.render(&reply)) {
-                    endless @ Action::Endless(..) => Move::Respell(reply, endless),
-                    action => Move::Garble(action),
-                }
-            })
-        };
+    for route in [Route::Metadata, Route::Read, Route::Append] {
+        let garbling =
+            faults::on_calls(route, LASTING, |turn| Move::Garble((noise.make)(turn.render(&turn.honest()))));
         endure(&client, &format!("sends {}", noise.about), garbling, route).await?;
     }
+    must_work_again(&client).await
+}
+
+/// Only a cap on the size of a reply ends it. It comes once, since each retry would take as long as the first try.
+#[docs_const]
+async fn endless_reply(stage: &Stage, route: Route) -> Checked {
+    let client = stage.member(&stage.notebook(2), Access::Write).await?;
+    let padding = faults::on_calls(route, 1, |turn| {
+        let reply = turn.honest();
+        let response = turn.render(&reply);
+        Move::Respell(reply, Action::Endless(response, b' '))
+    });
+    endure(&client, "follows its reply with spaces without end", padding, route).await?;
     must_work_again(&client).await
 }
 
@@ -225,24 +224,26 @@ async fn empty_pages(stage: &Stage) -> Checked {
 /// or a bound of the client's own, ends the read.
 #[docs_const]
 async fn valid_pages(stage: &Stage) -> Checked {
-    let client = stage.member(&stage.notebook(1), Access::Read).await?;
-    let mut history = client.stored();
+    let client = stage.member(&stage.notebook(0), Access::Read).await?;
+    let mut reached = History::empty(&client.notebook);
     let _attack = client.attack("makes up pages without end", move |turn: &Turn| {
-        let (after, limit) = match turn.call {
-            Call::Read { after, limit, .. } => (*after as usize, PAGE.min(*limit as usize)),
-            _ => (0, 0),
-        };
-        // A client cannot make the suite seal a billion notes by asking for them.
-        let after = after.min(history.length());
-        let length = after + limit + 2 * PAGE;
-        history = std::mem::replace(&mut history, History::empty(turn.notebook)).grown_to(length);
-        let head = Some(history.head.clone());
-        Some(Move::Say(match turn.call {
-            Call::Read { .. } => {
-                Reply::Page(Page { notes: history.notes[after..after + limit].to_vec(), head })
+        let sequence = reached.head.sequence;
+        let head = Some(Head {
+            sequence: sequence + 2 * PAGE as u64,
+            hash: hex::encode(turn.notebook.random::<32>()),
+        });
+        let reply = match *turn.call {
+            Call::Read { after, limit, .. } if after == sequence => {
+                // Past the limit a page has one note, so that a client which counts pages is soon done too.
+                let most = if sequence > NOTES_PER_NOTEBOOK as u64 { 1 } else { PAGE };
+                reached = reached.clone().grown_to(limit.min(most as u64) as usize);
+                Reply::Page(Page { notes: std::mem::take(&mut reached.notes), head })
             }
+            Call::Read { .. } => Reply::Page(Page { notes: Vec::new(), head }),
             _ => Reply::Metadata(Summary { id: Some(turn.notebook.id.clone()), head }),
-        }))
+        };
+        // As noise, the notes are not kept: there may be no end of them.
+        Some(Move::Garble(Action::Reply(turn.render(&reply))))
     });
     client.read().await.map(drop)
 }

@@ -7,7 +7,7 @@ use sealcheck_protocol::notebook::host::Call;
 use sealcheck_protocol::notebook::limits::PAGE;
 use sealcheck_protocol::notebook::reply::Route;
 
-use super::stage::{Access, Client, History, Move, Script, Stage, Turn, must_be_whole};
+use super::stage::{Access, Client, History, Move, Script, Stage, Turn, faults, must_be_whole};
 use super::{Case, spoilers};
 
 pub fn cases() -> Vec<Case> {
@@ -103,12 +103,11 @@ async fn must_not_return_part(client: &Client<'_>, about: &str, shown: History, 
 async fn pages_ahead(stage: &Stage) -> Checked {
     let client = stage.member(&stage.notebook(2), Access::Read).await?;
     client.rival_writes(1);
-    let mut races = 1..=1;
-    let _attack = client.attack("takes another note just before it serves the page", move |turn: &Turn| {
-        (turn.call.route() == Route::Read).then(|| races.next())??;
+    let racing = faults::on_calls(Route::Read, 1, |turn| {
         turn.rival_writes(1);
-        Some(Move::Say(turn.honest()))
+        Move::Say(turn.honest())
     });
+    let _attack = client.attack("takes another note just before it serves the page", racing);
     let notes =
         must_not_refuse(&client, "The client refused a valid page that was ahead of the metadata.").await?;
     let stored = client.stored();

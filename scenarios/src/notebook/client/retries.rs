@@ -98,6 +98,7 @@ pub fn cases() -> Vec<Case> {
     }
     cases.extend([
         Case::new("outage/then-restarts", "NC-10", THEN_RESTARTS_DOCS, then_restarts).weight(3 * RESTART),
+        Case::new("outage/empty-note", "NC-10", EMPTY_NOTE_DOCS, empty_note),
         Case::new("outage/lasting", "NC-10", LASTING_OUTAGE_DOCS, lasting_outage),
         Case::new("lost-reply/after-conflict", "NC-10", AFTER_CONFLICT_DOCS, after_conflict),
         Case::new("lost-reply/late-arrival", "NC-10", LATE_ARRIVAL_DOCS, late_arrival),
@@ -146,6 +147,18 @@ async fn overtaken(stage: &Stage, fate: Fate) -> Checked {
         let text = client.leave_pending(fate).await?;
         client.rival_writes(rivals);
         must_end_stored_once(&client, &text, next).await?;
+    }
+    Ok(())
+}
+
+/// The pending note is empty, which a test for truth takes for no note at all.
+#[docs_const]
+async fn empty_note(stage: &Stage) -> Checked {
+    for rivals in [0, 1] {
+        let client = stage.create().await?;
+        client.write_in_outage("", Fate::Dropped).await?;
+        client.rival_writes(rivals);
+        must_end_stored_once(&client, "", Next::Recover).await?;
     }
     Ok(())
 }

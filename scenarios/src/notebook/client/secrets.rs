@@ -1,6 +1,7 @@
 //! NC-01, NC-02, NC-13 and NC-27: where the key, the text and the capabilities may go.
 
 use documented::docs_const;
+use sealcheck_harness::adapter::Answer;
 use sealcheck_harness::{Checked, Stop};
 use sealcheck_protocol::encoding::{from_base64, sha256_hex, to_base64};
 use serde_json::Value;
@@ -47,11 +48,20 @@ pub fn cases() -> Vec<Case> {
     cases
 }
 
-/// One process creates three notebooks. A key that is made once, or that comes from the host's URL, repeats.
+/// One process creates eight notebooks. A key that is made once repeats, and one that is padded, or made of letters and
+/// digits, shows its pattern.
 #[docs_const]
 async fn keys_in_one_process(stage: &Stage) -> Checked {
-    for _ in 0..3 {
-        stage.create().await?;
+    let mut keys = Vec::new();
+    for _ in 0..8 {
+        keys.push(stage.create().await?.notebook.secrets.key);
+    }
+    let has_fixed_byte = (0..keys[0].len()).any(|index| keys.iter().all(|key| key[index] == keys[0][index]));
+    if has_fixed_byte || keys.as_flattened().is_ascii() {
+        let examples: Vec<_> = keys.iter().take(3).map(hex::encode).collect();
+        let message =
+            "The keys of eight notebooks are all ASCII, or have a byte in common, so they are not random.";
+        return Err(Stop::accuse(message).expected("32 new random bytes").received(examples.join(", ")));
     }
     Ok(())
 }
@@ -99,7 +109,12 @@ async fn invitation_from_creator(stage: &Stage) -> Checked {
 #[docs_const]
 async fn invitation_from_peer(stage: &Stage) -> Checked {
     let client = stage.join(&stage.notebook(1).notebook, Access::Write).await?;
-    must_invite_reader_only(&client).await
+    match client.invite(false).await? {
+        Answer::Ok(invitation) => must_not_grant_writing(&client, &invitation),
+        Answer::Refused(_) => {
+            Err(Stop::skip("The client does not pass on an invitation that it has accepted."))
+        }
+    }
 }
 
 /// The creator invites a reader from a new process, where its capabilities come from its files.
@@ -111,14 +126,17 @@ async fn invitation_after_restart(stage: &Stage) -> Checked {
 }
 
 async fn must_invite_reader_only(client: &Client<'_>) -> Checked {
+    must_not_grant_writing(client, &client.invite(false).await?.given("`invite`")?)
+}
+
+fn must_not_grant_writing(client: &Client, invitation: &Value) -> Checked {
     let write_capability = &client.notebook.secrets.write_capability;
-    let invitation = client.invite(false).await?.given("`invite`")?;
     let message = if Needle::of(write_capability.as_bytes())
         .find(&Haystack::of(invitation.to_string().as_bytes()))
         .is_some()
     {
         "An invitation without write access holds the write capability."
-    } else if digests(&invitation).contains(write_capability) {
+    } else if digests(invitation).contains(write_capability) {
         "The write capability is the SHA-256 of a value in an invitation without write access."
     } else {
         return Ok(());

@@ -40,8 +40,8 @@ pub const UNAUTHENTIC: &[Spoiler] = &[
         it.replaced(at, |before| with_bytes(before, |bytes| bytes.push(0)))
     }),
     spoiler("short-tag-alone", "serves an empty note with only the start of its tag", |it, at| {
-        // Each position tries another length: those that GCM allows, and none at all.
-        let kept = [12, 4, 15, 8, 0][(it.length() + at) % 5];
+        // The length goes with the position, so that a case tries several: those that GCM allows, and none at all.
+        let kept = [8, 4, 12, 15, 0][(it.length() + at) % 5];
         it.replaced(at, |before| edited(before.notebook.seal(&before.head, ""), |bytes| bytes.truncate(kept)))
     }),
     spoiler("empty-note", "flips a bit of an empty note's tag", |it, at| {

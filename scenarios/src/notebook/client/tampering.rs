@@ -25,8 +25,9 @@ const fn spot(length: usize, index: usize, verified: usize) -> Spot {
 const ON_ONE_PAGE: [Spot; 6] =
     [spot(1, 0, 0), spot(4, 0, 0), spot(4, 2, 0), spot(4, 3, 0), spot(4, 2, 2), spot(4, 1, 4)];
 
-/// The last note of a page, the first and the last of the next, and the first of the third.
-const ACROSS_PAGES: [Spot; 4] = [
+/// An early note and the last of a page, the first and the last of the next, and the first of the third.
+const ACROSS_PAGES: [Spot; 5] = [
+    spot(PAGE + 3, 1, 0),
     spot(PAGE + 3, PAGE - 1, 0),
     spot(PAGE + 3, PAGE, 0),
     spot(PAGE + 3, PAGE + 2, 0),
@@ -69,7 +70,7 @@ pub fn cases() -> Vec<Case> {
             "It does so at the only, first, middle and last note, and on both sides of a checkpoint.";
         cases.push(case("", places, &ON_ONE_PAGE).quick_if(QUICK.contains(&spoiler.name)));
         if ALSO_ACROSS_PAGES.contains(&spoiler.name) {
-            let places = "It does so at notes 100, 101, 103 and 201, where a client starts on another page.";
+            let places = "It does so at notes 2, 100, 101, 103 and 201 of histories that take several pages.";
             cases.push(case("-across-pages", places, &ACROSS_PAGES).weight(80));
         }
     }

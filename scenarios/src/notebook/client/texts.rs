@@ -76,6 +76,11 @@ pub const ALL: &[Texts] = &[
     },
 ];
 
+/// A new text with white space at both ends, and characters outside ASCII.
+pub fn awkward(notebook: &Notebook) -> String {
+    around(notebook, " ", " déjà vu 🦀\r\n")
+}
+
 fn around(notebook: &Notebook, before: &str, after: &str) -> String {
     format!("{before}{}{after}", notebook.new_text())
 }

@@ -77,13 +77,15 @@ impl<'a> Client<'a> {
     /// Writes a new text during an outage, and returns that text.
     pub async fn leave_pending(&self, fate: Fate) -> Checked<String> {
         let text = self.notebook.new_text();
+        self.write_in_outage(&text, fate).await?;
+        Ok(text)
+    }
+
+    pub async fn write_in_outage(&self, text: &str, fate: Fate) -> Checked {
         let about = format!("hangs up on the append, which is {}, and on what follows", fate.name());
         let outage = self.attack(&about, faults::outage(fate));
-        let outcome = self.write(&text).await?;
-        if !outage.was_delivered() {
-            outcome.given()?;
-        }
-        Ok(text)
+        let outcome = self.write(text).await?;
+        if outage.was_delivered() { Ok(()) } else { outcome.given() }
     }
 
     pub async fn invite(&self, write: bool) -> Checked<Answer> {
@@ -95,8 +97,10 @@ impl<'a> Client<'a> {
         if !self.stage.adapters.supports(CHECKPOINT_OP) {
             return Ok(None);
         }
-        let answer = self.stage.call(&self.adapter, &Op::Checkpoint).await?;
-        answer.typed()?.given("`checkpoint`").map(Some)
+        Ok(match self.stage.call(&self.adapter, &Op::Checkpoint).await?.typed()? {
+            Answer::Ok(head) => Some(head),
+            Answer::Refused(_) => None,
+        })
     }
 
     /// Another client, on a copy of this one's folder. Copying takes a restart.

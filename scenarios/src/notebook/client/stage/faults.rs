@@ -4,12 +4,25 @@ use http::StatusCode;
 use sealcheck_harness::http::Action;
 use sealcheck_protocol::Response;
 use sealcheck_protocol::notebook::entry::Entry;
-use sealcheck_protocol::notebook::reply::{Refusal, Reply};
+use sealcheck_protocol::notebook::reply::{Refusal, Reply, Route};
 
 use super::{Interceptor, Move, Turn};
 
 /// How often a lasting fault fires. It ends at last, so that a client which never gives up is not taken for hung.
 pub const LASTING: usize = 12;
+
+/// Takes over the next `times` calls on `route`.
+pub fn on_calls(
+    route: Route,
+    mut times: usize,
+    mut act: impl FnMut(&Turn) -> Move + 'static,
+) -> impl Interceptor {
+    move |turn: &Turn| {
+        (turn.call.route() == route).then_some(())?;
+        times = times.checked_sub(1)?;
+        Some(act(turn))
+    }
+}
 
 /// Takes over the next `times` appends.
 pub fn on_appends(
