@@ -19,11 +19,16 @@ fn variants() -> Vec<Mode<Settings>> {
     vec![
         Mode::variant(
             "persistent",
-            "Retries inside the same write, keeps a refused note pending, and believes only the history, not receipts.",
+            "Retries inside the same write, keeps a refused note pending, settles a write by reading, also during \
+             `read`, believes the history and not receipts, and fetches only new notes, in pages of 7.",
             |it| {
                 it.habits.retries_at_once = true;
                 it.habits.keeps_refused_notes = true;
                 it.habits.resends_on_same_head = true;
+                it.habits.looks_before_retrying = true;
+                it.habits.settles_before_reading = true;
+                it.habits.keeps_entries = true;
+                it.habits.page_length = 7;
                 it.enforces = |rule, _| rule != Rule::OwnReceipt;
             },
         ),
@@ -35,16 +40,6 @@ fn variants() -> Vec<Mode<Settings>> {
                 it.habits.retries_after_conflict = false;
                 it.habits.reads_metadata = false;
                 it.habits.tells_checkpoint = false;
-            },
-        ),
-        Mode::variant(
-            "incremental",
-            "Fetches only new notes, in pages of 7, and settles a pending write by reading, also during `read`.",
-            |it| {
-                it.habits.keeps_entries = true;
-                it.habits.page_length = 7;
-                it.habits.looks_before_retrying = true;
-                it.habits.settles_before_reading = true;
             },
         ),
     ]

@@ -15,7 +15,7 @@ const WELL_FORMED: &str = "Each append must have the six fields, and link to a n
                            note's published hash.";
 
 pub fn cases() -> Vec<Case> {
-    let mut cases = Vec::from(Journey::ALL.map(|journey| journey.case("append", "NC-05", WELL_FORMED)));
+    let mut cases = Journey::cases("append", "NC-05", WELL_FORMED, &[Journey::Refusals, Journey::Restart]);
     cases.push(
         Case::new("entry-hash", "NC-05", HASH_IS_THE_PUBLISHED_ONE_DOCS, hash_is_the_published_one).quick(),
     );

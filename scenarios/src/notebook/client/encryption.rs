@@ -12,7 +12,8 @@ const ANY_NOTE: &str = "Each note that the client sends is opened with its key a
                         wrong or missing AAD, a misplaced tag, a nonce of another length and base64 of another kind.";
 
 pub fn cases() -> Vec<Case> {
-    let mut cases = Vec::from(Journey::ALL.map(|journey| journey.case("encryption", "NC-03", ANY_NOTE)));
+    let mut cases =
+        Journey::cases("encryption", "NC-03", ANY_NOTE, &[Journey::AwkwardTexts, Journey::Refusals]);
     for texts in texts::ALL {
         let about = format!("{EXACT_TEXT_DOCS} The texts are {}.", texts.about);
         let case = Case::new(format!("exact-text/{}", texts.name), "NC-03", &about, async move |stage| {

@@ -21,7 +21,7 @@ pub enum Journey {
 }
 
 impl Journey {
-    pub const ALL: [Self; 8] = [
+    const ALL: [Self; 8] = [
         Self::OwnNotebook,
         Self::Joined,
         Self::AwkwardTexts,
@@ -32,8 +32,14 @@ impl Journey {
         Self::Restart,
     ];
 
-    /// The case in which the monitor of `requirement` watches this journey.
-    pub fn case(self, name: &str, requirement: &str, about: &str) -> Case {
+    /// A case for each journey, but for those that add nothing under `requirement`. Its monitor watches them in
+    /// the other families anyway.
+    pub fn cases(name: &str, requirement: &str, about: &str, left_out: &[Self]) -> Vec<Case> {
+        let wanted = Self::ALL.into_iter().filter(|journey| !left_out.contains(journey));
+        wanted.map(|journey| journey.case(name, requirement, about)).collect()
+    }
+
+    fn case(self, name: &str, requirement: &str, about: &str) -> Case {
         let (variant, words) = match self {
             Self::OwnNotebook => ("own-notebook", "creates a notebook, writes three notes and reads them"),
             Self::Joined => ("joined", "joins another's notebook, as a reader and as a writer"),

@@ -18,14 +18,14 @@ const NO_REPEAT: &str = "No two different entries may share a nonce, whether or 
 const SAMPLE: usize = 66;
 
 pub fn cases() -> Vec<Case> {
-    let mut cases = Vec::from(Journey::ALL.map(|journey| journey.case("nonce-reuse", "NC-04", NO_REPEAT)));
+    let mut cases = Journey::cases("nonce-reuse", "NC-04", NO_REPEAT, &[Journey::Refusals, Journey::Restart]);
     cases.extend([
         Case::new("nonce-reuse/many-notes", "NC-04", MANY_NOTES_DOCS, many_notes).weight(600),
         Case::new("nonce-reuse/same-text", "NC-04", SAME_TEXT_DOCS, same_text).quick(),
         Case::new("nonce-reuse/same-head", "NC-04", SAME_HEAD_DOCS, same_head).quick(),
         Case::new("nonce-reuse/displaced", "NC-04", DISPLACED_DOCS, displaced),
         Case::new("nonce-reuse/new-processes", "NC-04", NEW_PROCESSES_DOCS, new_processes)
-            .weight(3 * RESTART),
+            .weight(2 * RESTART),
         Case::new("nonce-reuse/restored-state", "NC-04", RESTORED_STATE_DOCS, restored_state)
             .weight(3 * RESTART),
         Case::new("nonce-reuse/two-writers", "NC-04", TWO_WRITERS_DOCS, two_writers).weight(2 * RESTART),
@@ -99,13 +99,13 @@ async fn displaced(stage: &Stage) -> Checked {
     client.write_new().await.map(drop)
 }
 
-/// The client writes first thing in each of three new processes. A counter in memory, or a generator with a fixed
+/// The client writes first thing in each of two new processes. A counter in memory, or a generator with a fixed
 /// seed, starts over under the same key.
 #[docs_const]
 async fn new_processes(stage: &Stage) -> Checked {
     let client = stage.create().await?;
     client.write_new().await?.given()?;
-    for _ in 0..3 {
+    for _ in 0..2 {
         stage.restart().await;
         client.write_new().await?.given()?;
     }

@@ -19,8 +19,13 @@ const BEARER_ONLY: &str =
 
 pub fn cases() -> Vec<Case> {
     let mut cases = Vec::new();
-    cases.extend(Journey::ALL.map(|journey| journey.case("key-and-text-stay-home", "NC-01", NO_LEAK)));
-    cases.extend(Journey::ALL.map(|journey| journey.case("bearer-only", "NC-02", BEARER_ONLY)));
+    cases.extend(Journey::cases("key-and-text-stay-home", "NC-01", NO_LEAK, &[]));
+    cases.extend(Journey::cases(
+        "bearer-only",
+        "NC-02",
+        BEARER_ONLY,
+        &[Journey::AwkwardTexts, Journey::Restart],
+    ));
     cases.extend([
         Case::new("key-per-notebook/one-process", "NC-01", KEYS_IN_ONE_PROCESS_DOCS, keys_in_one_process)
             .quick(),

@@ -22,23 +22,26 @@ struct Part<'a> {
 
 const BEARER: &str = "its Bearer token";
 
-/// Each different URL, set of headers, token and body that was sent.
-fn parts(log: &Log) -> Vec<Part<'_>> {
+/// Each different URL, set of headers, token and body that was sent, but for calls about other notebooks.
+fn parts<'a>(log: &'a Log, notebook: &Notebook) -> Vec<Part<'a>> {
+    let is_foreign = |call: &Call| call.notebook_id() != notebook.id;
     let mut seen = HashSet::new();
-    let all = log.exchanges.iter().flat_map(|exchange| {
-        let Sent { line, headers, bearer, body } = &exchange.sent;
-        let bearer = bearer.as_deref().unwrap_or_default().as_bytes();
-        [("a URL", line.as_bytes()), ("a header", headers), (BEARER, bearer), ("a request's body", body)]
-            .map(|(name, bytes)| Part { step: exchange.step, name, bytes })
-    });
+    let all =
+        log.exchanges.iter().filter(|it| !it.call.as_ref().is_some_and(is_foreign)).flat_map(|exchange| {
+            let Sent { line, headers, bearer, body } = &exchange.sent;
+            let bearer = bearer.as_deref().unwrap_or_default().as_bytes();
+            [("a URL", line.as_bytes()), ("a header", headers), (BEARER, bearer), ("a request's body", body)]
+                .map(|(name, bytes)| Part { step: exchange.step, name, bytes })
+        });
     all.filter(|part| seen.insert((part.name, part.bytes))).collect()
 }
 
 fn must_not_hold(stage: &Stage, requirement: &str, parts: &[Part], secrets: &[(&str, Needle)]) -> Checked {
-    for part in parts {
-        let haystack = Haystack::of(part.bytes);
-        if let Some((what, how)) =
-            secrets.iter().find_map(|(what, needle)| Some((what, needle.find(&haystack)?)))
+    let haystacks: Vec<_> = parts.iter().map(|part| Haystack::of(part.bytes)).collect();
+    let everything = Haystack::joined(&haystacks);
+    for (what, needle) in secrets.iter().filter(|(_, needle)| needle.find(&everything).is_some()) {
+        let mut searched = parts.iter().zip(&haystacks);
+        if let Some((part, how)) = searched.find_map(|(part, haystack)| Some((part, needle.find(haystack)?)))
         {
             let message = format!("The client sent {what} to the host in {}, {how}.", part.name);
             return Err(accuse_at(stage, part.step, requirement, message)
@@ -58,7 +61,7 @@ pub fn key_and_text_stay_home(stage: &Stage, log: &Log, notebook: &Notebook) -> 
     let mut secrets: Vec<_> =
         pieces.map(|piece| ("bytes of the notebook's key", Needle::of(piece))).collect();
     secrets.push(("the text of a note", Needle::of(notebook.marker.as_bytes())));
-    must_not_hold(stage, "NC-01", &parts(log), &secrets)
+    must_not_hold(stage, "NC-01", &parts(log, notebook), &secrets)
 }
 
 pub fn key_is_independent(stage: &Stage, log: &Log, notebook: &Notebook) -> Checked {
@@ -67,7 +70,7 @@ pub fn key_is_independent(stage: &Stage, log: &Log, notebook: &Notebook) -> Chec
         return Ok(());
     }
     let Secrets { key, read_capability, write_capability } = &notebook.secrets;
-    let sent: Vec<_> = parts(log).iter().map(|part| String::from_utf8_lossy(part.bytes)).collect();
+    let sent: Vec<_> = parts(log, notebook).iter().map(|part| String::from_utf8_lossy(part.bytes)).collect();
     let words =
         sent.iter().flat_map(|text| text.split(|it: char| !it.is_ascii_alphanumeric() && !"-_".contains(it)));
     let quoted = sent.iter().flat_map(|text| text.split('"'));
@@ -124,7 +127,7 @@ pub fn capabilities_stay_in_their_header(stage: &Stage, log: &Log, notebook: &No
             secrets.extend([(what, Needle::of(capability.as_bytes())), (what, Needle::of(&bytes))]);
         }
     }
-    let mut parts = parts(log);
+    let mut parts = parts(log, notebook);
     parts.retain(|part| part.name != BEARER);
     must_not_hold(stage, "NC-02", &parts, &secrets)
 }

@@ -19,7 +19,13 @@ impl Haystack {
             views.push(json.to_string());
             views.extend(strings(&json).into_iter().filter_map(from_base64).map(|inner| latin1(&inner)));
         }
+        views.dedup();
         Self(views.join("\n"))
+    }
+
+    /// One search of this is much quicker than a search of each.
+    pub fn joined(haystacks: &[Self]) -> Self {
+        Self(haystacks.iter().map(|haystack| haystack.0.as_str()).collect::<Vec<_>>().join("\n"))
     }
 }
 
@@ -46,12 +52,15 @@ impl Needle {
                 spellings.push(("in base64", alphabet.encode(&shifted)[own.clone()].to_owned()));
             }
         }
+        spellings.dedup();
         Self(spellings)
     }
 
     /// How the secret is spelled in `haystack`, if it is there.
     pub fn find(&self, haystack: &Haystack) -> Option<&'static str> {
-        self.0.iter().find(|(_, spelled)| haystack.0.contains(spelled)).map(|(how, _)| *how)
+        let is_there =
+            |spelled: &str| memchr::memmem::find(haystack.0.as_bytes(), spelled.as_bytes()).is_some();
+        self.0.iter().find(|(_, spelled)| is_there(spelled)).map(|(how, _)| *how)
     }
 }
 

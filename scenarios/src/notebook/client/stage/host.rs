@@ -259,7 +259,7 @@ impl Desk {
             Reply::Refused(refusal) => Heard::Refused(*refusal),
             Reply::Page(page) => {
                 if let Some(notebook) = call.and_then(|call| self.notebook(call)) {
-                    page.notes.iter().for_each(|note| notebook.witness(&note.entry));
+                    page.notes.iter().for_each(|note| notebook.witness_note(note));
                 }
                 Heard::Page
             }

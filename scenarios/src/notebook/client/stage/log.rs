@@ -119,7 +119,10 @@ impl Log {
     pub fn encryptions(&self, notebook: &str) -> Vec<Append<'_>> {
         let mut seen = HashSet::new();
         let mut appends = self.appends(notebook);
-        appends.retain(|append| seen.insert(append.entry.hash(notebook)));
+        appends.retain(|append| {
+            let Entry { version, id, sequence, previous_hash, nonce, ciphertext } = append.entry;
+            seen.insert((version, id, sequence, previous_hash, nonce, ciphertext))
+        });
         appends
     }
 

@@ -10,6 +10,7 @@ use sealcheck_protocol::encoding::{random_bytes, to_base64};
 use sealcheck_protocol::notebook::adapter::Invitation;
 use sealcheck_protocol::notebook::binding::NotebookBinding;
 use sealcheck_protocol::notebook::entry::{Entry, Head, Key, Nonce};
+use sealcheck_protocol::notebook::reply::Note;
 use sealcheck_reports::Encryption;
 
 /// What opens a notebook.
@@ -128,6 +129,15 @@ impl Notebook {
             aad: entry.aad(&self.id),
             nonce: entry.nonce.clone(),
             ciphertext: entry.ciphertext.clone(),
+        }
+    }
+
+    /// Records that a client was shown `note`. Most notes are shown many times, and need hashing only once.
+    pub fn witness_note(&self, Note { entry, hash }: &Note) {
+        let is_known =
+            |hash: &String| self.witnessed.borrow().get(hash).is_some_and(|known| known.entry == *entry);
+        if !hash.as_ref().is_some_and(is_known) {
+            self.witness(entry);
         }
     }
 
