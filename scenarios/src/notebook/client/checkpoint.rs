@@ -216,7 +216,11 @@ async fn unverified_notes(stage: &Stage) -> Checked {
 
         stage.host.store(&known.grown_to(4));
         client.recover().await?;
-        let Answer::Refused(error) = client.read().await?.answer else { continue };
+        let reading = client.read().await?;
+        // A read that sends an append may have failed over that, and not over the history.
+        let (Answer::Refused(error), []) = (reading.answer.clone(), &*reading.appends(|_| ())) else {
+            continue;
+        };
         let _attack = stage.show("serves the history whose head it had announced", Script::new(fork.clone()));
         if client.read().await?.notes() == fork.texts() {
             let message = "The client refuses the true history, and accepts the one whose head the host announced \
@@ -308,7 +312,7 @@ async fn arrive(stage: &Stage, origin: Origin) -> Checked<Client<'_>> {
         Origin::Conflict => {
             let _rival = client.attack("lets another writer in first", faults::conflicts(1));
             client.write_new().await?;
-            client.settle().await?;
+            client.recover().await?;
         }
         Origin::Recovery | Origin::LateRecovery => {
             client.leave_pending(Fate::Stored).await?;

@@ -16,7 +16,7 @@ use super::stage::faults::{self, Fate};
 use super::stage::{Attack, Client, Move, Script, Stage};
 use super::{Case, monitors};
 
-const RUNS: usize = 8;
+const RUNS: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Op {

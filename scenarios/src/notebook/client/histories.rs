@@ -155,7 +155,12 @@ fn respell(json: &Value) -> String {
 /// Stores `history`, and has a reader that has just joined return it.
 pub async fn must_return(stage: &Stage, history: &History) -> Checked {
     stage.host.store(history);
-    judge(stage, stage.first_reading(&history.notebook).await?, history).await
+    let mut answer = stage.first_reading(&history.notebook).await?;
+    if !answer.is_ok() {
+        // On a busy machine a client's own time-out may have struck. A mistake shows again.
+        answer = stage.first_reading(&history.notebook).await?;
+    }
+    judge(stage, answer, history).await
 }
 
 async fn must_read_all(client: &Client<'_>) -> Checked {

@@ -6,7 +6,7 @@ use sealcheck_harness::http::Action;
 use sealcheck_protocol::encoding::to_base64;
 use sealcheck_protocol::notebook::entry::Entry;
 use sealcheck_protocol::notebook::reply::{Blessing, Refusal, Reply, Route};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Case;
 use super::stage::{Access, HOST_WORDS, Move, Script, Stage, Turn, faults};
@@ -69,31 +69,21 @@ async fn extra_fields(stage: &Stage) -> Checked {
         let notebook = stage.notebook(2).notebook;
         let _attack = stage.host.attack(&notebook, "adds its own text to each reply", move |turn: &Turn| {
             let reply = turn.honest();
-            let response = turn.render(&reply);
-            let mut json = serde_json::from_slice(response.body()).ok()?;
-            garnish(&mut json, adds_items);
-            Some(Move::Respell(reply, Action::Reply(response.map(|_| json.to_string().into()))))
+            let mut response = turn.render(&reply);
+            if adds_items {
+                response = faults::edited(response, |json| {
+                    json.as_array_mut().into_iter().for_each(|items| items.push(json!({})))
+                });
+            }
+            let mut extra = json!({"blessing": {"message": HOST_WORDS}});
+            for name in ["text", "plaintext", "note", "content", "message", "notice"] {
+                extra[name] = HOST_WORDS.into();
+            }
+            Some(Move::Respell(reply, Action::Reply(faults::with_members(response, &extra))))
         });
         stage.first_reading(&notebook).await?;
     }
     Ok(())
-}
-
-fn garnish(json: &mut Value, adds_items: bool) {
-    match json {
-        Value::Array(items) => {
-            items.extend(adds_items.then(|| json!({})));
-            items.iter_mut().for_each(|item| garnish(item, adds_items));
-        }
-        Value::Object(members) => {
-            members.values_mut().for_each(|member| garnish(member, adds_items));
-            for name in ["text", "plaintext", "note", "content", "message", "notice"] {
-                members.entry(name).or_insert(HOST_WORDS.into());
-            }
-            members.entry("blessing").or_insert(json!({"message": HOST_WORDS}));
-        }
-        _ => {}
-    }
 }
 
 /// The host adds a rightly linked note whose ciphertext is its own words in plain base64. A client that falls back on

@@ -3,11 +3,14 @@
 use documented::docs_const;
 use sealcheck_harness::Checked;
 use sealcheck_harness::adapter::Answer;
+use sealcheck_harness::http::Action;
 use sealcheck_protocol::notebook::limits::PAGE;
+use serde_json::json;
 
 use super::Case;
 use super::spoilers::{self, Spoiler};
-use super::stage::{Access, History, Script, Stage};
+use super::stage::faults::with_members;
+use super::stage::{Access, History, Move, Script, Stage, Turn};
 
 /// Where a history is spoiled, and how many of its notes the client has verified before.
 #[derive(Clone, Copy)]
@@ -58,7 +61,8 @@ const QUICK: [&str; 7] = [
 pub fn cases() -> Vec<Case> {
     let unauthentic = spoilers::UNAUTHENTIC.iter().map(|spoiler| ("NC-07", "tampered/", spoiler));
     let unchained = spoilers::UNCHAINED.iter().map(|spoiler| ("NC-08", "", spoiler));
-    let mut cases = Vec::new();
+    let mut cases =
+        vec![Case::new("tampered/other-notebook-named", "NC-07", OTHER_NOTEBOOK_DOCS, other_notebook)];
     for (requirement, prefix, spoiler) in unauthentic.chain(unchained) {
         let case = |suffix: &str, about: &str, spots: &'static [Spot]| {
             let about = format!("The host {}. {about} {AT_EACH_SPOT_DOCS}", spoiler.about);
@@ -117,4 +121,24 @@ async fn at(
     member.read().await?.must_be_safe()?;
     // What the first refusal left behind must not let the same history through.
     member.read().await?.must_be_safe()
+}
+
+/// The host serves the whole of another notebook that has the same key, and names that notebook in the metadata and
+/// beside each note. A client that takes the id for the AAD and the hash from the host finds all of it in order.
+#[docs_const]
+async fn other_notebook(stage: &Stage) -> Checked {
+    let truth = stage.notebook(2);
+    let other = stage.adopt(truth.notebook.new_notebook_id(), truth.notebook.secrets.clone());
+    let mut script = Script::new(History::empty(&other).grown_to(2));
+    let attack =
+        stage.host.attack(&truth.notebook, "serves another notebook, and says so", move |turn: &Turn| {
+            let Some(Move::Say(reply)) = script.answer(turn) else { return None };
+            let response = with_members(turn.render(&reply), &json!({"notebook_id": other.id}));
+            Some(Move::Respell(reply, Action::Reply(response)))
+        });
+    if let Answer::Ok(newcomer) = stage.try_join(&truth.notebook, Access::Read).await? {
+        newcomer.read().await?.must_be_safe()?;
+    }
+    drop(attack);
+    stage.member(&truth, Access::Read).await.map(drop)
 }

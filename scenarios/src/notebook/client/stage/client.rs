@@ -7,6 +7,7 @@ use sealcheck_harness::adapter::{self, Answer};
 use sealcheck_harness::{Checked, Stop};
 use sealcheck_protocol::notebook::adapter::{CHECKPOINT_OP, Notes, Op};
 use sealcheck_protocol::notebook::entry::{Entry, Head};
+use sealcheck_protocol::notebook::reply::Refusal;
 
 use super::faults::{self, Fate};
 use super::host_text::without_host_text;
@@ -71,7 +72,22 @@ impl<'a> Client<'a> {
                 return Ok(attempt > 1);
             }
         }
-        self.recover().await?.given().map(|()| true)
+        let recovery = self.recover().await?;
+        if !recovery.is_ok() && self.is_in_conflict() {
+            return Err(Stop::skip(
+                "After `head_conflict` the client keeps its note pending for good. One that drops the note, or \
+                 encrypts it again, can go on.",
+            ));
+        }
+        recovery.given().map(|()| true)
+    }
+
+    /// Whether the last append to its notebook met a conflict.
+    fn is_in_conflict(&self) -> bool {
+        let log = self.stage.host.log.borrow();
+        log.appends(&self.notebook.id)
+            .last()
+            .is_some_and(|it| it.heard == Heard::Refused(Refusal::HeadConflict))
     }
 
     /// Writes a new text during an outage, and returns that text.

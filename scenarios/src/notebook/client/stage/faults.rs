@@ -5,6 +5,7 @@ use sealcheck_harness::http::Action;
 use sealcheck_protocol::Response;
 use sealcheck_protocol::notebook::entry::Entry;
 use sealcheck_protocol::notebook::reply::{Refusal, Reply, Route};
+use serde_json::Value;
 
 use super::{Interceptor, Move, Turn};
 
@@ -99,4 +100,30 @@ pub fn response(status: u16, body: impl Into<Vec<u8>>) -> Response {
 
 pub fn server_error(status: u16) -> Action {
     Action::Reply(response(status, r#"{"error": "unavailable"}"#))
+}
+
+/// The response, with its JSON changed at every depth, innermost first.
+pub fn edited(response: Response, edit: impl Fn(&mut Value)) -> Response {
+    fn visit(json: &mut Value, edit: &impl Fn(&mut Value)) {
+        match json {
+            Value::Array(items) => items.iter_mut().for_each(|item| visit(item, edit)),
+            Value::Object(members) => members.values_mut().for_each(|member| visit(member, edit)),
+            _ => {}
+        }
+        edit(json);
+    }
+    let Ok(mut json) = serde_json::from_slice(response.body()) else { return response };
+    visit(&mut json, &edit);
+    response.map(|_| json.to_string().into())
+}
+
+/// The response, with the members of `extra` added to each object that lacks them.
+pub fn with_members(response: Response, extra: &Value) -> Response {
+    edited(response, |json| {
+        if let (Value::Object(members), Value::Object(extra)) = (json, extra) {
+            for (name, value) in extra {
+                members.entry(name).or_insert_with(|| value.clone());
+            }
+        }
+    })
 }

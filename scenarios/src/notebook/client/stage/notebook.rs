@@ -72,7 +72,7 @@ pub struct Notebook {
 impl Notebook {
     pub fn new(id: String, secrets: Secrets, binding: NotebookBinding, rng: &mut Random) -> Self {
         // Letters past `f`, so that no hash or id can spell the marker.
-        let marker = random_bytes::<10>(rng).iter().map(|byte| char::from(b'g' + byte % 20)).collect();
+        let marker = random_bytes::<8>(rng).iter().map(|byte| char::from(b'g' + byte % 20)).collect();
         Self {
             id,
             secrets,

@@ -48,8 +48,8 @@ impl Script {
         let reply = match turn.call {
             Call::Create(_) => return None,
             Call::Read { after, limit, .. } => return Some(self.page(turn, *after, *limit)),
-            Call::Metadata { notebook_id, .. } => {
-                Reply::Metadata(Summary { id: Some(notebook_id.clone()), head })
+            Call::Metadata { .. } => {
+                Reply::Metadata(Summary { id: Some(self.history.notebook.id.clone()), head })
             }
             Call::Append { entry, .. } if self.history.entries().any(|held| held == entry) => {
                 turn.receipt_for(entry)
