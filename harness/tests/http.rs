@@ -123,6 +123,7 @@ fn a_caller_can_come_from_another_loopback_address() {
 async fn https_server() -> (String, Vec<u8>) {
     let identity = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
     let key = rustls::pki_types::PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
+    #[allow(deprecated, reason = "the provider is ring, as in the code under test")]
     let config = rustls::ServerConfig::builder().with_no_client_auth();
     let config = config.with_single_cert(vec![identity.cert.der().clone()], key.into()).unwrap();
     let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(config));

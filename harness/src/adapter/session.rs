@@ -53,7 +53,7 @@ impl Session {
         let op = request["op"].as_str().unwrap_or_default();
         let mut line = Vec::new();
         let exchange = async {
-            self.requests.write_all(format!("{request}\n").as_bytes()).await?;
+            self.requests.write_all(as_line(request).as_bytes()).await?;
             (&mut self.replies).take(LINE_BYTES).read_until(b'\n', &mut line).await
         };
         let answer = match timeout(deadline, exchange).await {
@@ -80,6 +80,12 @@ impl Session {
         };
         answer.map_err(|stop| stop.stderr(self.logs.last_lines()))
     }
+}
+
+/// Some line readers also split at Unicode's own line ends, which JSON lets stand unescaped.
+fn as_line(request: &Value) -> String {
+    let escape = |line: String, end: char| line.replace(end, &format!("\\u{:04x}", u32::from(end)));
+    ['\u{85}', '\u{2028}', '\u{2029}'].into_iter().fold(format!("{request}\n"), escape)
 }
 
 fn read_reply(op: &str, line: &[u8]) -> Checked<Answer> {
@@ -110,6 +116,11 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+
+    #[test]
+    fn a_request_is_one_line_to_any_reader() {
+        assert_eq!(as_line(&json!("\n\u{85}\u{2028}\u{2029}é")), "\"\\n\\u0085\\u2028\\u2029é\"\n");
+    }
 
     #[test]
     fn only_an_object_with_ok_is_a_reply() {
