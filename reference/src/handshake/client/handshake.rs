@@ -31,7 +31,7 @@ struct Attempt<'a> {
     listing: Option<Listing>,
     inbox: InboxReader,
     envelopes_read: usize,
-    started: Instant,
+    deadline: Instant,
 }
 
 pub async fn perform(client: &Client, dir: &Path, asked: &Handshake) -> anyhow::Result<()> {
@@ -48,7 +48,8 @@ pub async fn perform(client: &Client, dir: &Path, asked: &Handshake) -> anyhow::
     });
     let (secret, public) = state.identity.keys()?;
     let inbox = binding.inbox_reader(&asked.room_id);
-    let started = Instant::now();
+    let deadline = Instant::now().checked_add(Duration::from_millis(asked.timeout_ms));
+    let deadline = deadline.context("`timeout_ms` is too large")?;
     Attempt {
         settings,
         dir,
@@ -61,7 +62,7 @@ pub async fn perform(client: &Client, dir: &Path, asked: &Handshake) -> anyhow::
         listing: None,
         inbox,
         envelopes_read: 0,
-        started,
+        deadline,
     }
     .run()
     .await
@@ -207,13 +208,13 @@ impl Attempt<'_> {
                 }
             }
             if is_pause_due {
-                if self.started.elapsed() >= Duration::from_millis(self.asked.timeout_ms) {
+                if Instant::now() >= self.deadline {
                     return Ok(None);
                 }
                 sleep(habits.poll_interval).await;
             }
             is_pause_due = true;
-            if let Err(error) = self.link.poll(&mut self.inbox).await
+            if let Err(error) = self.link.poll(&mut self.inbox, self.deadline).await
                 && !habits.waits_after_failed_poll
             {
                 bail!(error);

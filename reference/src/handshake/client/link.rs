@@ -1,6 +1,6 @@
 //! The client's calls to its host.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{anyhow, bail, ensure};
 use sealcheck_harness::http::Transport;
@@ -57,11 +57,13 @@ impl<'a> Link<'a> {
         outcome.map(drop)
     }
 
-    /// Reads the inbox to its end.
-    pub async fn poll(&self, inbox: &mut InboxReader) -> anyhow::Result<()> {
+    /// Reads the inbox to its end, which a host may never let come.
+    pub async fn poll(&self, inbox: &mut InboxReader, deadline: Instant) -> anyhow::Result<()> {
         while let Reply::Inbox(page) = self.call(inbox.action()).await?
             && inbox.take(page)
-        {}
+        {
+            ensure!(Instant::now() < deadline, "the time was up before the inbox had ended");
+        }
         Ok(())
     }
 }
