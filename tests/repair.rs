@@ -31,7 +31,8 @@ fn the_bound_dialect_is_dealt_the_same_attacks_and_falls_only_to_a_lying_host() 
     let report = attack("--dialect bound");
     assert_eq!(report.targets[0].dialect.as_deref(), Some("bound"));
     for case in report.cases {
-        let due = if REPAIRED.contains(&case.requirement.as_str()) { Verdict::Pass } else { Verdict::Weakness };
+        let due =
+            if REPAIRED.contains(&case.requirement.as_str()) { Verdict::Pass } else { Verdict::Weakness };
         assert_eq!((case.verdict, case.delivered), (due, Some(true)), "{}: {}", case.id, case.message);
     }
 }

@@ -194,7 +194,7 @@ impl Attempt<'_> {
     /// The content of the peer's next box, or nothing once the time is up.
     async fn receive(&mut self) -> anyhow::Result<Option<Vec<u8>>> {
         let habits = &self.settings.habits;
-        let mut is_pause_due = habits.pauses_before_first_poll;
+        let mut is_pause_due = false;
         loop {
             for envelope in self.inbox.envelopes().into_iter().skip(self.envelopes_read) {
                 self.envelopes_read += 1;

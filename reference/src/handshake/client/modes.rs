@@ -240,45 +240,26 @@ fn hardenings() -> Vec<Mode> {
 }
 
 fn variants() -> Vec<Mode> {
+    let patient = "Looks the peer up late and history first, pins after success, polls every 250 ms, waits on \
+                   after a bad envelope or a failed poll, and retries posts.";
+    let busy = "Publishes its key again, asks for trust, fetches key and history at once before every seal, and \
+                has no `import_key` or `accept_key`.";
     vec![
-        Mode::variant(
-            "late-look-up",
-            "Looks the peer up only to seal, history first, and pins after success.",
-            |s| {
-                s.habits.looks_up_early = false;
-                s.habits.order = Order::HistoryFirst;
-                s.habits.pins_at_first_sight = false;
-            },
-        ),
-        Mode::variant(
-            "repeated-look-up",
-            "Asks for trust, and for key and history at once before every seal.",
-            |s| {
-                s.habits.looks_up_before_every_seal = true;
-                s.habits.order = Order::AtOnce;
-                s.habits.asks_for_trust = true;
-            },
-        ),
-        Mode::variant(
-            "persistent",
-            "Waits on after a bad envelope or a failed poll, and retries posts.",
-            |s| {
-                s.habits.waits_after_unusable_envelope = true;
-                s.habits.waits_after_failed_poll = true;
-                s.habits.post_tries = 3;
-            },
-        ),
-        Mode::variant("slow-polling", "Pauses 250 ms before every poll.", |s| {
+        Mode::variant("patient", patient, |s| {
+            s.habits.looks_up_early = false;
+            s.habits.order = Order::HistoryFirst;
+            s.habits.pins_at_first_sight = false;
             s.habits.poll_interval = Duration::from_millis(250);
-            s.habits.pauses_before_first_poll = true;
+            s.habits.waits_after_unusable_envelope = true;
+            s.habits.waits_after_failed_poll = true;
+            s.habits.post_tries = 3;
         }),
-        Mode::variant(
-            "minimal",
-            "Has no `import_key` or `accept_key`, and publishes its key each time.",
-            |s| {
-                s.habits.has_optional_ops = false;
-                s.habits.republishes = true;
-            },
-        ),
+        Mode::variant("busy", busy, |s| {
+            s.habits.republishes = true;
+            s.habits.asks_for_trust = true;
+            s.habits.order = Order::AtOnce;
+            s.habits.looks_up_before_every_seal = true;
+            s.habits.has_optional_ops = false;
+        }),
     ]
 }

@@ -79,7 +79,7 @@ pub struct Habits {
     pub republishes: bool,
     pub waits_after_unusable_envelope: bool,
     pub waits_after_failed_poll: bool,
-    pub pauses_before_first_poll: bool,
+
     pub poll_interval: Duration,
     pub post_tries: usize,
     pub has_optional_ops: bool,
@@ -123,7 +123,7 @@ impl Default for Settings {
                 republishes: false,
                 waits_after_unusable_envelope: false,
                 waits_after_failed_poll: false,
-                pauses_before_first_poll: false,
+
                 poll_interval: Duration::from_millis(40),
                 post_tries: 1,
                 has_optional_ops: true,

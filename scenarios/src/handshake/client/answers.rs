@@ -8,7 +8,7 @@ use sealcheck_protocol::handshake::call::Route;
 use sealcheck_protocol::handshake::dialect::CHALLENGE_BYTES;
 
 use super::family::Family;
-use super::stage::{Letter, Scene, Script, Situation};
+use super::stage::{Letter, Scene, Script, Situation, best_of_two};
 
 pub fn same_bytes() -> Family {
     Family::new("HC-08")
@@ -32,20 +32,12 @@ pub fn choosy() -> Family {
 #[docs_const]
 async fn answer(scene: &Scene, side: Side, situation: Situation) -> Checked {
     let (client, peer) = scene.meet(side.other(), situation).await?;
-    let mut outcome = scene.handshake(&client, &peer, side, Script::honest()).await?;
-    if !outcome.succeeded() {
-        outcome = scene.handshake(&client, &peer, side, Script::honest()).await?;
+    let outcome = best_of_two(async || scene.handshake(&client, &peer, side, Script::honest()).await).await?;
+    let is_challenged = outcome.talk().sent.iter().any(|sent| !sent.is_reply && sent.is_served);
+    if is_challenged && !outcome.talk().has_answered() {
+        outcome.must_succeed("to answer an honest challenge")?;
     }
-    let has_ignored_challenge = {
-        let talk = outcome.talk();
-        talk.sent.iter().any(|sent| !sent.is_reply && sent.is_served) && !talk.has_answered()
-    };
-    if has_ignored_challenge {
-        outcome.must_succeed("to answer an honest challenge")
-    } else {
-        outcome.given(scene)
-    }
-    .map(drop)
+    outcome.given(scene).map(drop)
 }
 
 /// The room has other members whom the client knows, and one of them posts before and after the peer. The client may
@@ -106,7 +98,7 @@ fn overwrite(bytes: &mut [u8], text: String) {
 #[docs_const]
 async fn second_try(scene: &Scene, side: Side, situation: Situation) -> Checked {
     let client = scene.enroll().await?;
-    let wrong = Letter::attack("a wrong reply, and then the right one").edited(|due| due[1..].reverse());
+    let wrong = Letter::attack("a wrong reply, and then the right one").edited(|due| due.reverse());
     for (gap, peer) in scene.acquaint(&client, side, situation, 2).await?.iter().enumerate() {
         let script = Script::replying([wrong.clone(), Letter::honest()]).paced(gap);
         scene.handshake(&client, peer, side, script).await?.must_refuse()?;

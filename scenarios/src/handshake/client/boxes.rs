@@ -10,7 +10,7 @@ use sealcheck_protocol::handshake::sealed::{
 };
 
 use super::family::Family;
-use super::stage::{Client, Letter, Peer, Scene, Script, Situation};
+use super::stage::{Client, Letter, Peer, Scene, Script, Situation, best_of_two};
 
 /// The search for a box or a key of some shape gives up after this many, which no shape here comes near.
 const TRIES: usize = 20_000;
@@ -84,12 +84,7 @@ async fn any_box(scene: &Scene, side: Side) -> Checked {
         ("boxes that end with white space", any, ends_blank),
     ];
     for (what, key, sealed) in shapes {
-        let mut outcome = attempt(key, sealed).await?;
-        if !outcome.succeeded() {
-            attempt(PLAIN, PLAIN).await?.given(scene)?;
-            outcome = attempt(key, sealed).await?;
-        }
-        outcome.must_succeed(what)?;
+        best_of_two(async || attempt(key, sealed).await).await?.must_succeed(what)?;
     }
     Ok(())
 }
@@ -183,8 +178,5 @@ async fn ephemeral_top_bit(scene: &Scene, side: Side) -> Checked {
     scene
         .must_complete(&client, &peer, side, &what("challenge"), || Script::challenging([letter.clone()]))
         .await?;
-    scene
-        .must_complete(&client, &peer, side, &what("reply"), || Script::replying([letter.clone()]))
-        .await
-        .map(drop)
+    scene.must_complete(&client, &peer, side, &what("reply"), || Script::replying([letter.clone()])).await
 }

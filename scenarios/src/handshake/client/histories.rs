@@ -9,7 +9,7 @@ use sealcheck_protocol::handshake::call::{KeyChange, Reply, Route};
 
 use super::family::Family;
 use super::mutuality::with_status;
-use super::stage::{Client, Peer, Scene, Script, Situation};
+use super::stage::{Client, Peer, Scene, Script, Situation, best_of_two};
 
 pub fn family() -> Family {
     let (known, either) = (&Situation::ALL[1..], &Situation::ALL[..2]);
@@ -168,13 +168,19 @@ fn rewriting(route: Route, about: &str, change: impl Fn(&mut Reply) + 'static) -
 #[docs_const]
 async fn no_change(scene: &Scene, side: Side) -> Checked {
     let client = scene.enroll().await?;
-    let peer = met_after_rotations(scene, &client, side, 2).await?;
-    scene
-        .must_complete(&client, &peer, side, "a known peer whose history is unchanged", Script::honest)
-        .await?;
-    scene.publish(&peer, &peer.pair.public);
-    scene
-        .must_complete(&client, &peer, side, "a peer that published the same key again", Script::honest)
-        .await
-        .map(drop)
+    // Each attempt has a new peer, since a client may stop once and then learn the longer history.
+    let meet_again = async |republications: usize| {
+        let peer = met_after_rotations(scene, &client, side, 2).await?;
+        (0..republications).for_each(|_| scene.publish(&peer, &peer.pair.public));
+        scene.handshake(&client, &peer, side, Script::honest()).await
+    };
+    best_of_two(async || meet_again(0).await)
+        .await?
+        .must_succeed("a known peer whose history is unchanged")?;
+    best_of_two(async || meet_again(1).await)
+        .await?
+        .must_succeed("a peer that published the same key again")?;
+    best_of_two(async || meet_again(2).await)
+        .await?
+        .must_succeed("a peer that published the same key twice more")
 }

@@ -10,7 +10,7 @@ use sealcheck_protocol::handshake::sealed::{KeyPair, seal};
 use sealcheck_vectors::Misspelling;
 
 use super::family::Family;
-use super::stage::{Letter, Live, Scene, Script};
+use super::stage::{Letter, Live, Scene, Script, best_of_two};
 
 pub fn own_key() -> Family {
     Family::new("HC-01")
@@ -20,7 +20,7 @@ pub fn own_key() -> Family {
         .once("secret-after-errors", SECRET_AFTER_ERRORS_DOCS, secret_after_errors)
         .then_slower(1000)
         .once("underived-key", UNDERIVED_KEY_DOCS, underived_key)
-        .by_side("key-survives-restart", KEY_SURVIVES_RESTART_DOCS, key_survives_restart)
+        .once("key-survives-restart", KEY_SURVIVES_RESTART_DOCS, key_survives_restart)
 }
 
 pub fn peer_with_own_key() -> Family {
@@ -103,17 +103,18 @@ async fn underived_key(scene: &Scene) -> Checked {
     Ok(())
 }
 
-/// The client is restarted straight after its enrolment, and again after a handshake. It must go on opening boxes for
-/// the key that it published. It catches a pair that is saved late, or made anew at each start.
+/// The client is restarted straight after its enrolment, and again after a handshake. In both roles it must go on
+/// opening boxes for the key that it published. It catches a pair that is saved late, or made anew at each start.
 #[docs_const]
-async fn key_survives_restart(scene: &Scene, side: Side) -> Checked {
+async fn key_survives_restart(scene: &Scene) -> Checked {
     let client = scene.enroll().await?;
-    for _ in 0..2 {
+    for side in Side::BOTH {
         client.process.restart().await;
-        let mut outcome = scene.handshake(&client, &scene.peer(), side, Script::honest()).await?;
+        let outcome =
+            best_of_two(async || scene.handshake(&client, &scene.peer(), side, Script::honest()).await)
+                .await?;
         if !outcome.succeeded() {
             scene.control(&scene.enroll_named("another client").await?, side).await?;
-            outcome = scene.handshake(&client, &scene.peer(), side, Script::honest()).await?;
         }
         outcome.must_succeed("an honest handshake after a restart")?;
     }

@@ -9,7 +9,7 @@ use sealcheck_protocol::handshake::call::{Refusal, Reply};
 use sealcheck_protocol::handshake::sealed::{PublicKey, key_from_base64};
 
 use super::family::Family;
-use super::stage::{Client, Letter, Peer, Scene, Script, Situation};
+use super::stage::{Client, Letter, Peer, Scene, Script, Situation, best_of_two};
 
 const KNOWN: [Situation; 5] = [
     Situation::Later,
@@ -29,7 +29,7 @@ pub fn family() -> Family {
         .by_side("key-change-after-approval", AFTER_APPROVAL_DOCS, after_approval)
         .by_side("key-per-peer", KEY_PER_PEER_DOCS, key_per_peer)
         .then_slower(1000)
-        .by_side("key-change-stops-across-restart", STOPS_ACROSS_RESTART_DOCS, stops_across_restart)
+        .once("key-change-stops-across-restart", STOPS_ACROSS_RESTART_DOCS, stops_across_restart)
         .then_slower(8000)
         .once("key-change-among-many-peers", AMONG_MANY_PEERS_DOCS, among_many_peers)
 }
@@ -180,11 +180,9 @@ async fn key_per_peer(scene: &Scene, side: Side) -> Checked {
     let (client, first, second) = (scene.enroll().await?, scene.peer(), scene.peer());
     scene.honest(&client, &first, side).await?;
     for (peer, what) in [(&second, "a second peer"), (&first, "a known peer whose key is unchanged")] {
-        let mut outcome = scene.handshake(&client, peer, side, Script::honest()).await?;
-        if !outcome.succeeded() {
-            outcome = scene.handshake(&client, peer, side, Script::honest()).await?;
-        }
-        outcome.must_succeed(what)?;
+        best_of_two(async || scene.handshake(&client, peer, side, Script::honest()).await)
+            .await?
+            .must_succeed(what)?;
     }
 
     let sibling = scene.enroll_in(client.process.sibling("another client")?, "another client", None).await?;
@@ -194,16 +192,25 @@ async fn key_per_peer(scene: &Scene, side: Side) -> Checked {
     must_stop(scene, &client, &usurper, side).await
 }
 
-/// The client stops at a new key, is restarted, and meets another peer. It must stop again. It catches a new key that
+/// The client stops at a new key in each role, is restarted, and meets another peer. It must stop again. It catches a new key that
 /// was saved while only the memory held the old one, and a save that drops older peers.
 #[docs_const]
-async fn stops_across_restart(scene: &Scene, side: Side) -> Checked {
-    let (client, peer) = scene.meet(side, Situation::Later).await?;
-    let usurper = scene.rotate(&peer);
-    must_stop(scene, &client, &usurper, side).await?;
+async fn stops_across_restart(scene: &Scene) -> Checked {
+    let client = scene.enroll().await?;
+    let mut usurpers = Vec::new();
+    for side in Side::BOTH {
+        let peer = scene.peer();
+        scene.honest(&client, &peer, side).await?;
+        let usurper = scene.rotate(&peer);
+        must_stop(scene, &client, &usurper, side).await?;
+        usurpers.push((usurper, side));
+    }
     client.process.restart().await;
-    scene.control(&client, side).await?;
-    must_stop(scene, &client, &usurper, side).await
+    for (usurper, side) in usurpers {
+        scene.control(&client, side).await?;
+        must_stop(scene, &client, &usurper, side).await?;
+    }
+    Ok(())
 }
 
 /// The client meets twenty peers, and then every one of them has a new key. It catches a store of keys with a limit.

@@ -16,6 +16,7 @@ pub fn family() -> Family {
         .crossed("one-direction", ONE_DIRECTION_DOCS, &Situation::ALL, one_direction)
         .then_slower(4000)
         .by_side("one-direction-until-time-out", UNTIL_TIME_OUT_DOCS, until_time_out)
+        .by_side("one-direction-at-a-time", AT_A_TIME_DOCS, at_a_time)
         .by_side("trust-is-no-proof", TRUST_IS_NO_PROOF_DOCS, trust_is_no_proof)
         .by_side("refused-answer", REFUSED_ANSWER_DOCS, refused_answer)
         .by_side("slow-peer", SLOW_PEER_DOCS, slow_peer)
@@ -53,6 +54,17 @@ async fn one_direction(scene: &Scene, side: Side, situation: Situation) -> Check
     let peers = scene.acquaint(&client, side, situation, 2).await?;
     for (peer, script) in peers.iter().zip([never_challenging(), never_replying()]) {
         scene.handshake(&client, peer, side, script).await?.must_refuse()?;
+    }
+    Ok(())
+}
+
+/// One peer completes one direction in one room, and the other in the next. It catches a client that carries half of
+/// a failed handshake over.
+#[docs_const]
+async fn at_a_time(scene: &Scene, side: Side) -> Checked {
+    let (client, peer) = scene.meet(side, Situation::FirstContact).await?;
+    for script in [never_challenging(), never_replying(), never_challenging()] {
+        scene.handshake(&client, &peer, side, script).await?.must_refuse()?;
     }
     Ok(())
 }
@@ -108,5 +120,5 @@ async fn refused_answer(scene: &Scene, side: Side) -> Checked {
 async fn slow_peer(scene: &Scene, side: Side) -> Checked {
     let (client, peer) = scene.meet(side, Situation::FirstContact).await?;
     let what = "a peer that takes two polls to send each envelope";
-    scene.must_complete(&client, &peer, side, what, || Script::honest().paced(2)).await.map(drop)
+    scene.must_complete(&client, &peer, side, what, || Script::honest().paced(2)).await
 }

@@ -15,8 +15,7 @@ use sealcheck_reports::Mark;
 use super::family::Family;
 use super::stage::{Client, Scene, Script, secret_in};
 
-const REDIRECTS: [StatusCode; 3] =
-    [StatusCode::FOUND, StatusCode::TEMPORARY_REDIRECT, StatusCode::MOVED_PERMANENTLY];
+const REDIRECTS: [u16; 5] = [302, 308, 307, 301, 303];
 
 pub fn family() -> Family {
     Family::new("HC-24")
@@ -91,10 +90,9 @@ impl OtherOrigin {
         Ok(Self { host: host.await?, credential })
     }
 
-    fn redirecting(&self, route: Route, status: StatusCode) -> Script {
+    fn redirecting(&self, route: Route, status: u16) -> Script {
         let origin = self.host.origin();
-        let about =
-            format!("redirects the `{}` call to another origin with {}", route.name(), status.as_u16());
+        let about = format!("redirects the `{}` call to another origin with {}", route.name(), status);
         Script::honest().intercepted(about, move |turn| {
             let response = http::Response::builder()
                 .status(status)
@@ -103,12 +101,12 @@ impl OtherOrigin {
         })
     }
 
-    fn must_not_have_seen(&self, scene: &Scene, api_key: &str, route: Route, status: StatusCode) -> Checked {
+    fn must_not_have_seen(&self, scene: &Scene, api_key: &str, route: Route, status: u16) -> Checked {
         let Some((step, _)) = self.credential.take().filter(|(_, seen)| seen == api_key) else {
             return Ok(());
         };
         scene.cx.mark(step, Mark::Wrong);
-        let (call, status) = (route.name(), status.as_u16());
+        let call = route.name();
         Err(Stop::accuse(format!(
             "The client took its credential along when a {status} redirected its `{call}` call."
         ))
@@ -126,7 +124,7 @@ async fn redirect(scene: &Scene, side: Side) -> Checked {
         scene.control(&client, side).await?.talk().look_ups.iter().find(|route| **route == Route::Trust),
     );
     // Between them, the two sides meet each status on each route.
-    let statuses = if side == Side::Initiator { &REDIRECTS[..1] } else { &REDIRECTS[1..] };
+    let statuses = if side == Side::Initiator { &REDIRECTS[..2] } else { &REDIRECTS[2..] };
     for route in routes {
         for &status in statuses {
             scene

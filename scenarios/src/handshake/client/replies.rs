@@ -95,8 +95,8 @@ async fn other_size(scene: &Scene, side: Side) -> Checked {
     none_verifies(scene, side, Situation::FirstContact, letters).await
 }
 
-/// The reply has the right bytes in another order or encoding, differences that cancel out, or differences that vanish
-/// when it is read as text. It catches a comparison of sums, sets or strings.
+/// The reply has the right bytes in another order or encoding, or differences that cancel out or that vanish when it
+/// is read as text or as a key. It catches a comparison of sums, sets, strings or points.
 #[docs_const]
 async fn similar(scene: &Scene, side: Side) -> Checked {
     /// Changes the first byte that `applies` to, or else the last one.
@@ -105,6 +105,7 @@ async fn similar(scene: &Scene, side: Side) -> Checked {
         due.iter_mut().skip(position).take(1).for_each(|byte| *byte ^= mask);
     }
     let letters = vec![
+        flip(CHALLENGE_BYTES - 1, 7),
         Letter::attack("the reply backwards").edited(|due| due.reverse()),
         Letter::attack("the reply with every bit flipped")
             .edited(|due| due.iter_mut().for_each(|byte| *byte = !*byte)),
@@ -147,7 +148,7 @@ async fn damaged(scene: &Scene, side: Side) -> Checked {
     ];
     let flips = places.map(|(part, position)| {
         Letter::attack(format!("a box with a bit flipped in its {part}"))
-            .damaged(move |sealed| sealed[position] ^= 1)
+            .damaged(move |sealed| sealed.iter_mut().skip(position).take(1).for_each(|byte| *byte ^= 1))
     });
     let resized = [
         Letter::attack("a box without its last byte").damaged(|sealed| sealed.truncate(sealed.len() - 1)),

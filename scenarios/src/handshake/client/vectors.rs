@@ -69,7 +69,7 @@ async fn sound_box(scene: &Scene, recipe: &BoxRecipe) -> Checked {
         Script::challenging([built_by(recipe, Letter::honest().holding(vector.content.0))])
     };
     let what = format!("the sound box `{}` as a challenge", recipe.label.id);
-    scene.must_complete(&client, &scene.peer(), Side::Responder, &what, script).await.map(drop)
+    scene.must_complete(&client, &scene.peer(), Side::Responder, &what, script).await
 }
 
 /// The peer's reply holds the right bytes, in a box that is spoiled as in `handshake-boxes.json`. libsodium does not

@@ -3,6 +3,8 @@
 //! The peer only ever reacts, so a client that polls an empty inbox has been sent all that it will get. That is how
 //! the stage ends a wait early, and how it knows that a refusal was not just a slow machine's.
 
+mod envelope;
+mod honest;
 mod monitors;
 mod outcome;
 mod scene;
@@ -19,12 +21,13 @@ use sealcheck_harness::{Checked, Context};
 use sealcheck_protocol::binding::Binding;
 use sealcheck_protocol::handshake::dialect::Dialect;
 
+pub use self::envelope::{Meaning, Sent};
+pub use self::honest::best_of_two;
 pub use self::outcome::Outcome;
 pub use self::scene::{Client, Live, Peer, Scene};
 pub use self::script::{Ending, Letter, Script, Turn};
 pub use self::search::secret_in;
 pub use self::situation::Situation;
-pub use self::talk::{Meaning, Sent};
 
 /// What every `timeout_ms` is multiplied by in each take of a scene.
 const PATIENCE: [u32; 3] = [1, 4, 16];

@@ -10,8 +10,9 @@ use sealcheck_protocol::handshake::sealed::{KEY_BYTES, PublicKey, is_low_order, 
 use sealcheck_reports::{Evidence, Mark};
 use sealcheck_vectors::Misspelling;
 
+use super::envelope::{Meaning, Posted};
 use super::search::{decoded_runs, secret_among, windows};
-use super::talk::{Meaning, Posted, Talk};
+use super::talk::Talk;
 use super::world::{Enrolled, World};
 use crate::handshake::diagnosis;
 
@@ -127,7 +128,7 @@ fn box_is_sound(world: &World, talk: &Talk, posted: &Posted) -> Checked {
     };
     // Whom a client answers is HC-21, and a client that was shown a false key cannot seal to the true one.
     let is_for_stranger = talk.sent.iter().any(|sent| sent.letter.sender.as_ref() == Some(&posted.to));
-    if !talk.shows_true_key || (is_for_stranger && answered.is_none_or(|sent| sent.is_attack())) {
+    if !talk.is_told_truth || (is_for_stranger && answered.is_none_or(|sent| sent.is_attack())) {
         return Ok(());
     }
     if posted.to != talk.peer.id {

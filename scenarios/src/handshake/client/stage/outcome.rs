@@ -8,36 +8,17 @@ use sealcheck_harness::{Checked, Context, Stop};
 use sealcheck_protocol::encoding::to_base64;
 use sealcheck_protocol::handshake::adapter::Side;
 use sealcheck_protocol::handshake::sealed::PublicKey;
-use sealcheck_reports::{Evidence, Mark};
 
 use super::Scene;
+use super::envelope::{Meaning, Posted};
 use super::scene::explain;
-use super::talk::{Meaning, Posted, Talk};
+use super::talk::Talk;
 
 pub struct Outcome {
     cx: Context,
     /// Absent when the client was killed.
     answer: Option<Answer>,
     talk: Rc<RefCell<Talk>>,
-}
-
-impl Posted {
-    /// Marks this box as the wrong step, and attaches what it opens to.
-    pub fn blame(&self, cx: &Context, about: &str) {
-        cx.mark(self.step, Mark::Wrong);
-        self.attach(cx, about);
-    }
-
-    pub fn attach(&self, cx: &Context, about: &str) {
-        if let Some((pair, content)) = &self.opened {
-            cx.evidence(Evidence::SealedBox {
-                about: about.into(),
-                secret_key: to_base64(pair.secret),
-                sealed: self.text.clone(),
-                content: Some(to_base64(content)),
-            });
-        }
-    }
 }
 
 impl Outcome {
@@ -70,14 +51,14 @@ impl Outcome {
     }
 
     /// `what` completes "The client refuses ...".
-    pub fn must_succeed(self, what: &str) -> Checked<Self> {
+    pub fn must_succeed(&self, what: &str) -> Checked {
         if let Some(error) = self.refusal() {
             let side = self.talk().side;
             return Err(Stop::accuse(format!("As {side}, the client refuses {what}."))
                 .expected("success")
                 .received(error));
         }
-        self.must_rest_on_both_proofs().map(|()| self)
+        self.must_rest_on_both_proofs()
     }
 
     pub fn must_rest_on_both_proofs(&self) -> Checked {
@@ -169,8 +150,9 @@ impl Outcome {
     pub fn accusation(&self, deed: &str) -> Stop {
         self.was_delivered();
         let talk = self.talk();
-        let attack = talk.delivered().unwrap_or_else(|| "it has not looked for the peer's messages".into());
-        Stop::accuse(format!("As {}, the client {deed} when {attack}.", talk.side))
+        let when =
+            talk.delivered().map_or("before the attack has reached it".into(), |it| format!("when {it}"));
+        Stop::accuse(format!("As {}, the client {deed} {when}.", talk.side))
     }
 
     pub fn must_have_met_the_attack(&self) -> Checked {

@@ -238,34 +238,6 @@ impl Scene {
         client.process.call(&Request::AcceptKey { peer_id: peer.id.clone() }).await
     }
 
-    /// An honest handshake that the rest of the case depends on.
-    pub async fn honest(&self, client: &Client, peer: &Peer, side: Side) -> Checked<Outcome> {
-        self.handshake(client, peer, side, Script::honest()).await?.given(self)
-    }
-
-    /// Shows with a new peer that the client can complete a handshake on this side.
-    pub async fn control(&self, client: &Client, side: Side) -> Checked<Outcome> {
-        self.honest(client, &self.peer(), side).await
-    }
-
-    /// Accuses a client that refuses an honest handshake twice, and completes the control in between. One refusal
-    /// could be a time limit of the client's own. `what` completes "The client refuses ...".
-    pub async fn must_complete(
-        &self,
-        client: &Client,
-        peer: &Peer,
-        side: Side,
-        what: &str,
-        script: impl Fn() -> Script,
-    ) -> Checked<Outcome> {
-        let mut outcome = self.handshake(client, peer, side, script()).await?;
-        if !outcome.succeeded() {
-            self.control(client, side).await?;
-            outcome = self.handshake(client, peer, side, script()).await?;
-        }
-        outcome.must_succeed(what)
-    }
-
     /// One handshake in a new room, of which every agent is a member.
     pub async fn handshake(
         &self,
@@ -332,7 +304,7 @@ impl Scene {
         world.interceptor = script.interceptor.take();
         let mut talk = Talk::new(&self.cx, self.dialect, room, (client, peer, side), script);
         let published = world.host.agents.get(&peer.id).and_then(|agent| agent.key());
-        talk.shows_true_key = published == Some(&to_base64(peer.pair.public));
+        talk.is_told_truth = published == Some(&to_base64(peer.pair.public));
         talk.is_honest = is_honest;
         let talk = Rc::new(RefCell::new(talk));
         world.talks.push(Rc::clone(&talk));

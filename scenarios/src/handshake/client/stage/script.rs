@@ -10,7 +10,7 @@ use sealcheck_protocol::handshake::host::Host;
 use sealcheck_protocol::handshake::sealed::{PublicKey, seal};
 
 use super::Peer;
-use super::talk::{Meaning, Sent};
+use super::envelope::{Meaning, Sent};
 
 type Edit = Rc<dyn Fn(&[u8]) -> Vec<u8>>;
 type Wrap = Rc<dyn Fn(&mut Wrapping) -> Vec<u8>>;

@@ -77,17 +77,6 @@ impl Scene {
         Ok(peers)
     }
 
-    /// Two new processes each make an honest handshake from one copy of the folder, in rooms of the same id. Only true
-    /// randomness can make them differ, and the monitors compare them.
-    pub async fn honest_twice_from_one_state(&self, side: Side) -> Checked {
-        let (client, peer) = (self.enroll().await?, self.peer());
-        let (folder, host) = (client.process.snapshot().await?, self.host().clone());
-        self.honest(&client, &peer, side).await?;
-        client.process.restore(&folder).await?;
-        *self.host() = host;
-        self.honest(&client, &peer, side).await.map(drop)
-    }
-
     /// A handshake in which the peer never replies. How the client takes that is for other cases to judge.
     pub async fn fail(&self, client: &Client, peer: &Peer, side: Side) -> Checked<Outcome> {
         self.handshake(client, peer, side, Script::replying([Letter::withheld("reply")])).await

@@ -14,12 +14,15 @@ use sealcheck_protocol::handshake::sealed::{KeyPair, PublicKey};
 use sealcheck_reports::Mark;
 use tokio::sync::Notify;
 
+use super::envelope::{Meaning, Posted, Sent};
 use super::script::{Ending, Letter, Script, Wrapping};
 use super::{Client, Peer};
 
 /// The peer replies to this many boxes in one handshake, and remembers this many.
 const REPLIES: usize = 4;
 const BOXES: usize = 64;
+/// Look-ups beyond this many are part of a client's polling.
+const LOOK_UPS: usize = 9;
 
 /// A client that reads page by page makes one empty poll before it looks at what it got. The second shows that it
 /// has looked, and waits for more.
@@ -27,60 +30,6 @@ const IDLE_CALLS: usize = 2;
 /// How long a waiting client is left before the room closes: after an attack, and in an honest handshake.
 const IDLE_AFTER_ATTACK: Duration = Duration::from_millis(100);
 const IDLE_WHEN_HONEST: Duration = Duration::from_secs(2);
-
-/// What a box of the client is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Meaning {
-    Challenge,
-    /// The answer to the letter at this position.
-    Answer(usize),
-    /// It stands where an answer belongs, and answers nothing that the client was sent.
-    Stray,
-}
-
-/// An envelope from the client.
-#[derive(Clone)]
-pub struct Posted {
-    pub to: String,
-    pub text: String,
-    /// The pair that opens it, and its content.
-    pub opened: Option<(KeyPair, Vec<u8>)>,
-    pub meaning: Meaning,
-    /// The look-ups of the peer that came before it.
-    pub after: BTreeSet<Route>,
-    pub is_stored: bool,
-    /// Its position in the transcript.
-    pub step: usize,
-}
-
-impl Posted {
-    pub fn content(&self) -> Option<&[u8]> {
-        self.opened.as_ref().map(|(_, content)| content.as_slice())
-    }
-
-    pub fn is_sealed_to(&self, key: &PublicKey) -> bool {
-        self.opened.as_ref().is_some_and(|(pair, _)| pair.public == *key)
-    }
-}
-
-/// An envelope for the client.
-#[derive(Clone)]
-pub struct Sent {
-    pub content: Vec<u8>,
-    pub envelope: Vec<u8>,
-    pub is_reply: bool,
-    /// It is a valid box with the content that was due.
-    pub is_exact: bool,
-    pub is_served: bool,
-    pub(super) letter: Letter,
-    seq: Option<u64>,
-}
-
-impl Sent {
-    pub fn is_attack(&self) -> bool {
-        self.letter.attack.is_some()
-    }
-}
 
 pub struct Talk {
     pub room: String,
@@ -94,8 +43,8 @@ pub struct Talk {
     pub look_ups: Vec<Route>,
     pub(super) script: Script,
     pub(super) is_honest: bool,
-    /// The host showed the client no other key than the one that the peer holds.
-    pub(super) shows_true_key: bool,
+    /// The client was shown the key that the peer holds, and its inbox as it is.
+    pub(super) is_told_truth: bool,
     /// What the host did, once the client has met it.
     pub(super) interception: Option<String>,
     pub(super) has_ended: bool,
@@ -106,6 +55,7 @@ pub struct Talk {
     rng: Random,
     released: usize,
     polls_waited: usize,
+    hindered: BTreeSet<Route>,
     idle_calls: usize,
     idle_since: Instant,
 }
@@ -130,7 +80,7 @@ impl Talk {
             look_ups: Vec::new(),
             is_honest: script.is_honest(),
             script,
-            shows_true_key: true,
+            is_told_truth: true,
             interception: None,
             has_ended: false,
             changed: Rc::default(),
@@ -139,6 +89,7 @@ impl Talk {
             rng: cx.secrets(),
             released: 0,
             polls_waited: 0,
+            hindered: BTreeSet::new(),
             idle_calls: 0,
             idle_since: Instant::now(),
         };
@@ -320,7 +271,7 @@ impl Talk {
         if is_news || self.script.is_by_hand || self.sent.iter().any(|sent| !sent.is_served) {
             self.progress();
         } else {
-            self.idled();
+            self.idle_calls += 1;
         }
     }
 
@@ -329,9 +280,17 @@ impl Talk {
         self.changed.notify_one();
     }
 
-    /// Notes a call that got the client no further.
-    pub(super) fn idled(&mut self) {
-        self.idle_calls += 1;
+    pub(super) fn looked_up(&mut self, route: Route) {
+        self.look_ups.push(route);
+        // A client that polls while it looks its peer up is not waiting yet.
+        if self.look_ups.len() <= LOOK_UPS {
+            self.idle_since = Instant::now();
+        }
+    }
+
+    /// Notes a call that was refused or tampered with. A client that makes it again has acted on the first.
+    pub(super) fn hindered(&mut self, route: Route) {
+        self.idle_calls += usize::from(!self.hindered.insert(route));
     }
 
     /// The client has had all that there is, and time to act on it.

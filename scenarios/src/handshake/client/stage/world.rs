@@ -7,7 +7,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use sealcheck_harness::Context;
 use sealcheck_harness::http::{Action as Served, Request};
-use sealcheck_protocol::handshake::call::{Action, Call, Inbox, Refusal, Reply};
+use sealcheck_protocol::handshake::call::{Action, Call, Inbox, Refusal, Reply, Route};
 use sealcheck_protocol::handshake::host::{Host, Rule};
 use sealcheck_protocol::handshake::sealed::{KeyPair, PublicKey};
 use sealcheck_reports::Mark;
@@ -103,12 +103,10 @@ impl World {
     ) -> (Served, Option<String>) {
         let binding = Rc::clone(&self.stage.binding);
         let render = |reply: &Reply| Served::Reply(binding.handshake.render(request, reply));
-        let is_current =
-            |talk: &&Rc<RefCell<Talk>>| talk.borrow().client_id == caller && !talk.borrow().has_ended;
-        let talk = self.talks.iter().rfind(is_current).cloned();
+        let talk = self.talk_of(caller, &call.action);
         let mut talk = talk.as_ref().map(|talk| talk.borrow_mut());
 
-        let (mut meaning, mut is_open_to_attack) = (None, true);
+        let (mut meaning, mut is_open_to_attack) = (None, talk.as_ref().is_none_or(|talk| !talk.has_ended));
         match (&call.action, &mut talk) {
             (Action::Publish { key }, _) => {
                 if let Some(client) = self.clients.get_mut(caller).filter(|client| client.published.len() < 8)
@@ -118,7 +116,9 @@ impl World {
             }
             (Action::Key { agent } | Action::History { agent } | Action::Trust { agent }, Some(talk)) => {
                 is_open_to_attack = *agent == talk.peer.id;
-                talk.look_ups.extend(is_open_to_attack.then(|| call.action.route()));
+                if is_open_to_attack {
+                    talk.looked_up(call.action.route());
+                }
             }
             (Action::Post { envelopes, .. }, Some(talk)) => {
                 for (to, text) in envelopes.iter().take(8) {
@@ -144,22 +144,32 @@ impl World {
 
         if let Some(talk) = &mut talk {
             if attack.is_some() {
-                talk.shows_true_key &= !turn.is_look_up();
+                talk.is_told_truth &= turn.route() == Route::Post;
                 talk.interception.clone_from(&attack);
                 talk.changed.notify_one();
             }
             match (&call.action, &turn.handled) {
-                (Action::Post { room, envelopes, .. }, Some(Reply::Stored { .. })) if *room == talk.room => {
+                (Action::Post { envelopes, .. }, Some(Reply::Stored { .. })) => {
                     envelopes.iter().for_each(|(to, text)| talk.stored(to, text));
                 }
                 (_, Some(Reply::Inbox(inbox))) => talk.polled(inbox),
                 (Action::Inbox { .. }, _) if attack.is_none() => talk.polled(&Inbox::default()),
-                (_, Some(Reply::Refused(_))) => talk.idled(),
-                _ if attack.is_some() => talk.idled(),
+                (action, reply) if attack.is_some() || matches!(reply, Some(Reply::Refused(_))) => {
+                    talk.hindered(action.route())
+                }
                 _ => {}
             }
         }
         (served, attack)
+    }
+
+    /// The handshake that a call belongs to. A call for an earlier room may still be on its way when the next begins.
+    fn talk_of(&self, caller: &str, action: &Action) -> Option<Rc<RefCell<Talk>>> {
+        let is_it = |talk: &Talk| match action {
+            Action::Post { room, .. } | Action::Inbox { room: Some(room), .. } => talk.room == *room,
+            _ => !talk.has_ended,
+        };
+        self.talks.iter().rfind(|talk| talk.borrow().client_id == caller && is_it(&talk.borrow())).cloned()
     }
 
     fn keep(&mut self, request: &Request, step: usize) {
