@@ -342,13 +342,10 @@ impl Live {
 
 /// Adds the likeliest cause to the failure of an honest step.
 pub(super) fn explain(stop: Stop, world: &World) -> Stop {
+    let advice = "If the client was written for a host with other calls or replies, `sealcheck init` with the same \
+                  target drafts a binding for it: see docs/handshake-bindings.md.";
     stop.diagnosis(match &world.unknown_request {
-        Some(request) => format!(
-            "The host did not understand `{request}`, or its credential. If the client was written for a host with \
-             other calls, describe those in a binding: see docs/handshake-bindings.md."
-        ),
-        None => "If the client was written for a host with other replies, describe those in a binding: see \
-                 docs/handshake-bindings.md."
-            .into(),
+        Some(request) => format!("The host did not understand `{request}`, or its credential. {advice}"),
+        None => advice.into(),
     })
 }
