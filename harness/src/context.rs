@@ -128,7 +128,7 @@ impl Context {
         self.0.record.borrow_mut().hostile = hostile;
     }
 
-    /// Marks an earlier step. An accusation with no step marked as wrong marks the last one.
+    /// Marks an earlier step. Without one marked as wrong, an accusation marks the step that it quotes, or the last.
     pub fn mark(&self, position: usize, mark: Mark) {
         self.0.record.borrow_mut().mark(position, mark);
     }

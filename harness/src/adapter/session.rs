@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout, Command};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use super::{Answer, Hello};
 use crate::process::{Logs, Process};
@@ -15,6 +15,9 @@ use crate::{Checked, CommandLine, Context, Kind, Stop};
 
 /// The most bytes of one reply.
 const LINE_BYTES: u64 = 16 << 20;
+
+/// After a bad reply, the time that the log gets to catch up.
+const LOG_GRACE: Duration = Duration::from_millis(20);
 
 const ADAPTER_PROTOCOL: u64 = 1;
 
@@ -78,6 +81,9 @@ impl Session {
                 r#"An adapter keeps running until its input ends, and reports errors as `{"ok": false}`."#,
             )),
         };
+        if answer.is_err() {
+            sleep(LOG_GRACE).await;
+        }
         answer.map_err(|stop| stop.stderr(self.logs.last_lines()))
     }
 }

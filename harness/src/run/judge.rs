@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use sealcheck_reports::{CaseResult, Mark, Obstacle, Role, Verdict};
+use sealcheck_reports::{CaseResult, Mark, Obstacle, Role, Step, Verdict};
 
 use super::Part;
 use crate::record::Record;
@@ -71,13 +71,19 @@ pub fn result(cx: &Context, part: &Part, case: &CaseInfo, own: Option<Stop>) -> 
         result.transcript = record.take_transcript();
         result.evidence = record.evidence;
     }
-    if verdict.is_judged()
-        && result.transcript.iter().all(|step| step.mark != Some(Mark::Wrong))
-        && let Some(last) = result.transcript.iter_mut().rfind(|step| step.mark.is_none())
-    {
-        last.mark = Some(Mark::Wrong);
+    if verdict.is_judged() && result.transcript.iter().all(|step| step.mark != Some(Mark::Wrong)) {
+        mark_wrong_step(&mut result.transcript, result.received.as_deref().unwrap_or_default());
     }
     result
+}
+
+/// Marks the last step whose body the verdict quotes or, failing that, the last one.
+fn mark_wrong_step(transcript: &mut [Step], received: &str) {
+    let is_quoted = |step: &Step| step.detail.as_ref().is_some_and(|body| received.ends_with(body));
+    let unmarked = transcript.iter_mut().filter(|step| step.mark.is_none());
+    if let Some(step) = unmarked.max_by_key(|step| is_quoted(step)) {
+        step.mark = Some(Mark::Wrong);
+    }
 }
 
 fn weigh(part: &Part, case: &CaseInfo, stop: &Stop, hostile: bool) -> (Verdict, String) {
