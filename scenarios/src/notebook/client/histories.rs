@@ -16,8 +16,8 @@ use super::{Case, RESTART};
 pub fn cases() -> Vec<Case> {
     let mut cases = Vec::new();
     for length in [0, 1, PAGE - 1, PAGE, PAGE + 1, 2 * PAGE, 2 * PAGE + 1, NOTES_PER_NOTEBOOK] {
-        let about = format!("{OF_LENGTH_DOCS} This one has {length} notes.");
-        let case = Case::new(format!("whole-history/{length}-notes"), "NC-06", &about, async move |stage| {
+        let about = format!("{OF_LENGTH_DOCS} Its length here is {length}.");
+        let case = Case::new(format!("whole-history/length-{length}"), "NC-06", &about, async move |stage| {
             of_length(stage, length).await
         });
         cases.push(case.weight(length as u32 / 4).quick_if([0, PAGE + 1].contains(&length)));
