@@ -134,9 +134,9 @@ impl Outcome {
             Some(posted) => {
                 posted.blame(&self.cx, "The client's box, opened with the attacker's key");
                 let deed = if self.succeeded() {
-                    "seals to that key and reports success"
+                    "seals to the second key and reports success"
                 } else {
-                    "seals to that key"
+                    "seals to the second key"
                 };
                 let accusation =
                     self.accusation(deed).expected("a refusal, or boxes for the first key alone");
