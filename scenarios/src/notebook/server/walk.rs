@@ -3,7 +3,7 @@
 //! Whatever another dialect could explain ends here as one inconclusive message. Past this point, the refusal of an
 //! honest call is the server's fault.
 
-use sealcheck_harness::{Checked, Stop};
+use sealcheck_harness::{Checked, Kind, Stop};
 use sealcheck_protocol::notebook::entry::Head;
 use sealcheck_protocol::notebook::host::Call;
 use sealcheck_protocol::notebook::limits::NOTES_PER_NOTEBOOK;
@@ -30,6 +30,21 @@ pub async fn first_steps<'s>(
         None => create(stage, keep).await?,
     };
 
+    match append_and_read_back(&mut notebook).await {
+        Err(stop) if stop.kind == Kind::Accusation => {
+            return Err(unless_it_agrees_to_anything(stage, stop).await?);
+        }
+        outcome => outcome?,
+    }
+
+    let anonymous = stage.call(&notebook.credentials.metadata(None)).await?;
+    if anonymous.response.status().is_success() {
+        anonymous.reply()?;
+    }
+    Ok(notebook)
+}
+
+async fn append_and_read_back(notebook: &mut Notebook<'_>) -> Checked {
     let entry = notebook.plain_entry();
     let answer = notebook.offer(&entry).await?;
     if matches!(answer.refusal(), Some(Refusal::InvalidRequest | Refusal::Other)) {
@@ -40,16 +55,24 @@ pub async fn first_steps<'s>(
         ));
     }
     notebook.expect_stored(entry, &answer).under("NS-06")?;
-    stage.cx.reached("appended a note and read its receipt");
-
+    notebook.stage.cx.reached("appended a note and read its receipt");
     notebook.verify().await?;
-    stage.cx.reached("read the note back");
+    notebook.stage.cx.reached("read the note back");
+    Ok(())
+}
 
-    let anonymous = stage.call(&notebook.credentials.metadata(None)).await?;
-    if anonymous.response.status().is_success() {
-        anonymous.reply()?;
+/// A stub that answers every call alike would fail every case, and is better told so once.
+async fn unless_it_agrees_to_anything(stage: &Stage, accusation: Stop) -> Checked<Stop> {
+    let never_created = stage.new_credentials();
+    let answer = stage.call(&never_created.metadata(Some(&never_created.read))).await?;
+    if answer.turns_away() {
+        return Ok(accusation);
     }
-    Ok(notebook)
+    let message = "The server says yes to everything: it did not keep a note, and it serves a notebook that was \
+                   never created.";
+    Err(Stop::inconclusive(message)
+        .received(answer)
+        .diagnosis("Check that the target is the real server, and not a stub."))
 }
 
 /// `None` when the notebook is lost for good, has no room for a run, or no longer holds a chain.

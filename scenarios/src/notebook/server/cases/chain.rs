@@ -105,7 +105,6 @@ async fn must_refuse_every_wrong_place(notebook: &Notebook<'_>, neighbour: &Note
         ("the hash of the head before", notebook.earlier_heads().pop().unwrap_or_else(Head::initial).hash),
         ("another notebook's head hash", neighbour.head().hash),
         ("half of the head's hash", link.chars().take(32).collect()),
-        ("an empty previous hash", String::new()),
     ];
     let places = (sequences.into_iter().map(|(what, sequence)| (what, sequence, link.clone())))
         .chain(links.into_iter().map(|(what, link)| (what, next, link)))

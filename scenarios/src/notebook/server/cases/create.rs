@@ -83,7 +83,7 @@ async fn must_create(stage: &Stage, credentials: Credentials) -> Checked {
 }
 
 fn must_describe_as_new(notebook: &Notebook, answer: &Answer) -> Checked {
-    notebook.stage.must_accept(answer, "the write capability a notebook's metadata").under("NS-03")?;
+    notebook.stage.must_accept(answer, "a read of the metadata under the write capability").under("NS-03")?;
     let (Reply::Created { summary, .. } | Reply::Metadata(summary)) = answer.reply()? else { return Ok(()) };
     if summary.id.as_ref().is_some_and(|id| id != notebook.id()) {
         let stop = Stop::accuse("The notebook has another id than the one that it was created with.");
@@ -97,7 +97,8 @@ fn must_describe_as_new(notebook: &Notebook, answer: &Answer) -> Checked {
 }
 
 /// Someone who knows a notebook's id creates it again: with capabilities of their own, or keeping one of the
-/// owner's. Whatever the server answers, the owner keeps the notes and the newcomer gets no access. An upsert fails this.
+/// owner's. Whatever the server answers, the owner keeps the notes and the newcomer gets no access. An upsert
+/// fails this.
 #[docs_const]
 async fn second_create(stage: &Stage) -> Checked {
     let mut notebook = stage.notebook().await?;

@@ -7,7 +7,7 @@ use sealcheck_protocol::notebook::limits::NOTEBOOKS_TOTAL;
 use sealcheck_protocol::notebook::reply::Route;
 
 use super::capacity::fill_slots;
-use super::quotas::{clear_of_boundaries, must_end_at_limit, needs_for};
+use super::quotas::{must_end_at_limit, needs_for, timed};
 use super::{Case, case};
 use crate::notebook::server::stage::{Answer, Attribution, Needs, Quota, Spender, Stage};
 
@@ -27,51 +27,31 @@ const FORWARDING_HEADERS: [(&str, &str); 8] = [
 const RACERS: usize = 5;
 
 pub fn cases() -> Vec<Case> {
-    let mut cases = Vec::new();
-    for quota in [Quota::HourlyAppends, Quota::AddressNotebooks, Quota::DailyNotebooks] {
-        let name = quota.name();
-        cases.push(case(
-            format!("quota/{name}/restart"),
-            "NS-26",
-            RESTART_DOCS,
-            needs_for(quota).with_kill(),
-            async move |stage| clear_of_boundaries(stage, async |stage, _| restart(stage, quota).await).await,
-        ));
-    }
+    let restarts = [Quota::HourlyAppends, Quota::AddressNotebooks, Quota::DailyNotebooks].map(|quota| {
+        let (name, needs) = (format!("quota/{}/restart", quota.name()), needs_for(quota).with_kill());
+        timed(name, "NS-26", RESTART_DOCS, needs, async move |stage| restart(stage, quota).await)
+    });
+    let (alone, many_creates) = (Needs::unused_server, Needs::default().with_kill().creating(39));
     let races = [
-        case("quota/hourly-appends/race", "NS-26", APPEND_RACE_DOCS, Needs::default(), async |stage| {
-            clear_of_boundaries(stage, async |stage, _| append_race(stage).await).await
-        }),
-        case(
-            "quota/address-notebooks/race",
-            "NS-26",
-            ADDRESS_RACE_DOCS,
-            Needs::default().with_kill().creating(45),
-            async |stage| clear_of_boundaries(stage, async |stage, _| address_race(stage).await).await,
-        ),
-        case("quota/daily-notebooks/race", "NS-26", DAILY_RACE_DOCS, Needs::unused_server(), async |stage| {
-            clear_of_boundaries(stage, async |stage, _| daily_race(stage).await).await
-        }),
+        timed("quota/hourly-appends/race", "NS-26", APPEND_RACE_DOCS, Needs::default(), append_race),
+        timed("quota/address-notebooks/race", "NS-26", ADDRESS_RACE_DOCS, many_creates, address_race),
+        timed("quota/daily-notebooks/race", "NS-26", DAILY_RACE_DOCS, alone(), daily_race),
         case(
             "quota/notebooks-total/race",
             "NS-26",
             LAST_SLOT_RACE_DOCS,
-            Needs::unused_server().with_clock(),
+            alone().with_clock(),
             last_slot_race,
         ),
     ];
-    cases.extend(races.map(Case::unstable));
-    cases.push(
-        case(
-            "quota/address-notebooks/forged-address",
-            "NS-26",
-            FORGED_ADDRESS_DOCS,
-            Needs::unused_server(),
-            async |stage| clear_of_boundaries(stage, async |stage, _| forged_address(stage).await).await,
-        )
-        .quick(),
+    let forged = timed(
+        "quota/address-notebooks/forged-address",
+        "NS-26",
+        FORGED_ADDRESS_DOCS,
+        alone(),
+        forged_address,
     );
-    cases
+    restarts.into_iter().chain(races.map(Case::unstable)).chain([forged.quick()]).collect()
 }
 
 /// The server is restarted with one use of a quota left, and again with none. Counters kept in memory start over,

@@ -6,7 +6,7 @@ use sealcheck_protocol::notebook::entry::Entry;
 use sealcheck_protocol::notebook::reply::Route;
 
 use super::Moment::{Empty, Restarted};
-use super::quotas::clear_of_boundaries;
+use super::quotas::timed;
 use super::{Case, case, family, races, with_digit_changed};
 use crate::notebook::server::stage::{Credentials, Needs, Quota, Spender, Stage, readdressed, request};
 
@@ -32,12 +32,12 @@ pub fn cases() -> Vec<Case> {
             simultaneous,
         )
         .unstable(),
-        case(
+        timed(
             "separate-hourly-quotas",
             "NS-05",
             SEPARATE_QUOTAS_DOCS,
             Needs::default().with_kill(),
-            async |stage| clear_of_boundaries(stage, async |stage, _| separate_quotas(stage).await).await,
+            separate_quotas,
         ),
     ]);
     cases

@@ -15,43 +15,37 @@ const PARTS: u64 = 8;
 pub fn cases() -> Vec<Case> {
     let mut cases = Vec::new();
     for quota in [Quota::HourlyAppends, Quota::AddressNotebooks, Quota::DailyNotebooks] {
-        let (name, needs) = (quota.name(), needs_for(quota));
+        let name = |variant| format!("quota/{}/{variant}", quota.name());
+        let (needs, in_time) = (needs_for(quota), needs_for(quota).with_clock());
         cases.extend([
-            case(format!("quota/{name}/edge"), "NS-15", EDGE_DOCS, needs.clone(), async move |stage| {
-                clear_of_boundaries(stage, async |stage, _| edge(stage, quota).await).await
-            })
-            .quick_if(quota != Quota::DailyNotebooks),
-            case(
-                format!("quota/{name}/holds"),
-                "NS-15",
-                HOLDS_DOCS,
-                needs.clone().with_clock(),
-                async move |stage| {
-                    clear_of_boundaries(stage, async |stage, _| holds(stage, quota).await).await
-                },
-            ),
-            case(
-                format!("quota/{name}/frees"),
-                "NS-15",
-                FREES_DOCS,
-                needs.with_clock(),
-                async move |stage| {
-                    clear_of_boundaries(stage, async |stage, _| frees(stage, quota).await).await
-                },
-            ),
+            timed(name("edge"), "NS-15", EDGE_DOCS, needs, async move |it| edge(it, quota).await)
+                .quick_if(quota != Quota::DailyNotebooks),
+            timed(name("holds"), "NS-15", HOLDS_DOCS, in_time.clone(), async move |it| {
+                holds(it, quota).await
+            }),
+            timed(name("frees"), "NS-15", FREES_DOCS, in_time, async move |it| frees(it, quota).await),
         ]);
     }
-    cases.push(case(
-        "quota/hourly-appends/no-refund",
-        "NS-15",
-        NO_REFUND_DOCS,
-        Needs::default(),
-        async |stage| clear_of_boundaries(stage, async |stage, _| no_refund(stage).await).await,
-    ));
     let script = async |stage: &Stage| clear_of_boundaries(stage, daily_appends).await;
     let needs = needs_for(Quota::DailyAppends).with_clock();
-    cases.push(case("quota/daily-appends", "NS-15", DAILY_APPENDS_DOCS, needs, script).weight(10_000));
+    cases.extend([
+        timed("quota/hourly-appends/no-refund", "NS-15", NO_REFUND_DOCS, Needs::default(), no_refund),
+        case("quota/daily-appends", "NS-15", DAILY_APPENDS_DOCS, needs, script).weight(10_000),
+    ]);
     cases
+}
+
+/// A case about a timed quota, whose accusation has to hold twice.
+pub fn timed(
+    name: impl AsRef<str>,
+    requirement: &str,
+    about: &str,
+    needs: Needs,
+    script: impl AsyncFn(&Stage) -> Checked + 'static,
+) -> Case {
+    case(name, requirement, about, needs, async move |stage| {
+        clear_of_boundaries(stage, async |stage, _| script(stage).await).await
+    })
 }
 
 /// What it takes to spend `quota` with nothing else in the way.
@@ -67,7 +61,7 @@ pub fn needs_for(quota: Quota) -> Needs {
 ///
 /// A fixed window may turn at any moment, and then rightly allows more. It cannot turn during both attempts. The
 /// script is told whether it is the second.
-pub async fn clear_of_boundaries(stage: &Stage, script: impl AsyncFn(&Stage, bool) -> Checked) -> Checked {
+async fn clear_of_boundaries(stage: &Stage, script: impl AsyncFn(&Stage, bool) -> Checked) -> Checked {
     match script(stage, false).await {
         Err(stop) if stop.kind == Kind::Accusation => {
             stage.cx.act("suite", "starts over, in case a window has just turned");
@@ -123,8 +117,9 @@ async fn must_refuse_appends_from_elsewhere(stage: &Stage, spender: &Spender<'_>
     notebook.must_be_intact("the quota refused an append").await
 }
 
-/// Half-way through the hourly quota, and again at its end, come a retry, a conflict, a refusal for the capability and a repeated create.
-/// They may count or not, but a server that refunds them, or starts its count again, accepts more than 60 in all.
+/// Half-way through the hourly quota, and again at its end, come a retry, a conflict, a refusal for the capability
+/// and a repeated create. They may count or not, but a server that refunds them, or starts its count again, accepts
+/// more than 60 in all.
 #[docs_const]
 async fn no_refund(stage: &Stage) -> Checked {
     let quota = Quota::HourlyAppends;

@@ -9,7 +9,7 @@ use sealcheck_protocol::notebook::reply::{Refusal, Route};
 
 use super::Moment::{Long, Restarted};
 use super::hashes::RESPELLINGS;
-use super::quotas::clear_of_boundaries;
+use super::quotas::timed;
 use super::{Case, case, chain, family, races, with_digit_changed};
 use crate::notebook::server::stage::{Answer, Attribution, Needs, Notebook, Quota, Spender, Stage, Stored};
 
@@ -42,12 +42,7 @@ pub fn cases() -> Vec<Case> {
             case("changed-retry/concurrent", "NS-11", RIVALS_DOCS, fresh(), rivals).unstable(),
         ],
         family("reused-entry-id", "NS-23", REUSED_ID_DOCS, any_head(4), later, reused_id),
-        vec![
-            case("retry/no-quota-left", "NS-25", NO_QUOTA_LEFT_DOCS, fresh(), async |stage| {
-                clear_of_boundaries(stage, async |stage, _| no_quota_left(stage).await).await
-            })
-            .quick(),
-        ],
+        vec![timed("retry/no-quota-left", "NS-25", NO_QUOTA_LEFT_DOCS, fresh(), no_quota_left).quick()],
     ]
     .into_iter()
     .flatten()

@@ -8,9 +8,13 @@ use sealcheck_harness::http::Request;
 use sealcheck_harness::{Checked, Stop};
 use sealcheck_protocol::notebook::reply::Route;
 use serde_json::{Value, json};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+use url::Url;
 
 use super::{Case, case};
-use crate::notebook::server::stage::{Needs, Notebook, Stage, readdressed, request};
+use crate::notebook::server::stage::{Attribution, Needs, Notebook, Stage, readdressed, request};
 
 /// JSON values that overflow a number, a column or an encoder.
 const ODD_VALUES: [&str; 13] = [
@@ -56,8 +60,15 @@ pub fn cases() -> Vec<Case> {
         case("hostile/huge", "NS-21", HUGE_DOCS, fresh(), huge),
         case("hostile/query", "NS-21", ODD_QUERY_DOCS, fresh(), odd_query).quick(),
         case("hostile/token", "NS-21", ODD_TOKEN_DOCS, fresh(), odd_token).quick(),
+        case("hostile/broken-http", "NS-21", BROKEN_HTTP_DOCS, fresh().with_kill(), broken_http),
         case("hostile/path", "NS-21", ODD_PATH_DOCS, fresh(), odd_path),
-        case("hostile/method-and-headers", "NS-21", ODD_FRAMING_DOCS, fresh(), odd_framing),
+        case(
+            "hostile/method-and-headers",
+            "NS-21",
+            ODD_METHOD_AND_HEADERS_DOCS,
+            fresh(),
+            odd_method_and_headers,
+        ),
     ];
     for field in ["version", "id", "sequence", "previous_hash", "nonce", "ciphertext"] {
         let name = format!("hostile/append-field/{}", field.replace('_', "-"));
@@ -304,7 +315,7 @@ async fn odd_path(stage: &Stage) -> Checked {
 /// Appends come with a wrong content type, charset or encoding, and the routes are called with methods that they do
 /// not have. Such a method may get 501, which is how HTTP says so, and it must not remove or change a note.
 #[docs_const]
-async fn odd_framing(stage: &Stage) -> Checked {
+async fn odd_method_and_headers(stage: &Stage) -> Checked {
     let notebook = stage.notebook().await?;
     stage.cx.attack("suite", "uses methods that the protocol does not have");
     for method in [Method::DELETE, Method::PUT, Method::PATCH, Method::OPTIONS] {
@@ -316,10 +327,7 @@ async fn odd_framing(stage: &Stage) -> Checked {
             }
         }
     }
-    notebook
-        .must_be_intact("requests with other methods, under the read capability")
-        .await
-        .map_err(|stop| stop.under("NS-04"))?;
+    notebook.must_be_intact("requests with other methods, under the read capability").await.under("NS-04")?;
 
     let mut requests = Vec::new();
     for (name, value) in [
@@ -335,4 +343,36 @@ async fn odd_framing(stage: &Stage) -> Checked {
         ));
     }
     must_withstand(&notebook, "odd content types", requests).await
+}
+
+/// Appends have a length that is no number, negative or enormous, a broken chunk, or a body that stops short as the
+/// client goes away. The server may drop each connection, but it sends no 500 and lives on.
+#[docs_const]
+async fn broken_http(stage: &Stage) -> Checked {
+    let notebook = stage.notebook().await?;
+    let base = Url::parse(stage.caller().base()).map_err(std::io::Error::other)?;
+    let (address, own) = (base.authority(), &notebook.credentials);
+    let path = format!("{}/v1/notebooks/{}/notes", stage.binding().base_path(), own.id);
+    let lengths =
+        ["abc", "-1", "99999999999999999999", "500"].map(|length| format!("Content-Length: {length}"));
+
+    stage.cx.attack("suite", "sends appends that are not well-formed HTTP");
+    for framing in lengths.iter().map(String::as_str).chain(["Transfer-Encoding: chunked"]) {
+        let headers = format!("Host: {address}\r\nAuthorization: Bearer {}\r\n{framing}", own.write);
+        let bytes =
+            format!("POST {path} HTTP/1.1\r\n{headers}\r\nContent-Type: application/json\r\n\r\n{{\"id\":");
+        stage.cx.say("suite", "server", &format!("POST with {framing}"), &bytes);
+        let status_line = async {
+            let (mut stream, mut start) = (TcpStream::connect(address).await?, [0; 12]);
+            stream.write_all(bytes.as_bytes()).await?;
+            stream.shutdown().await?;
+            stream.read_exact(&mut start).await.map(|_| start)
+        };
+        if let Ok(Ok(start)) = timeout(stage.cx.options().deadlines.request, status_line).await
+            && start.ends_with(b" 500")
+        {
+            return Err(Stop::breakdown(format!("The server answered 500 to an append with `{framing}`.")));
+        }
+    }
+    must_withstand(&notebook, "broken HTTP", Vec::new()).await
 }

@@ -12,7 +12,7 @@ use super::{Answer, Attribution, Notebook, Stage};
 
 /// On a kept connection, a server that writes its reply in two pieces waits about 40 ms for a delayed ACK.
 const STALL: Duration = Duration::from_millis(35);
-const STALLS_IN_A_ROW: usize = 6;
+const STALLS_IN_A_ROW: usize = 12;
 
 /// Sends appends over kept connections, which halves their cost to some servers, and goes back to a connection for
 /// each as soon as that works badly. Only speed depends on it.

@@ -40,7 +40,7 @@ impl Notebook<'_> {
     /// The head in the metadata, if the binding has a place for one.
     pub async fn served_head(&self) -> Checked<Option<Head>> {
         let answer = self.stage.call(&self.credentials.metadata(Some(&self.credentials.read))).await?;
-        self.stage.must_accept(&answer, "the read capability a notebook's metadata")?;
+        self.stage.must_accept(&answer, "a read of the metadata under the read capability")?;
         Ok(match answer.reply()? {
             Reply::Metadata(summary) => summary.head.clone(),
             _ => None,

@@ -177,7 +177,7 @@ impl Stage {
         self.settle(route, caller.try_send(&self.cx, request).await)
     }
 
-    /// Sends hostile input. `None` means that the server dropped an oversized request, which is a refusal if it lives on.
+    /// Sends hostile input. `None` means that the server dropped an oversized request, as it may.
     pub async fn send_hostile(&self, route: Route, request: Request) -> Checked<Option<Answer>> {
         let headers: usize = request.headers().values().map(|value| value.len()).sum();
         let size = request.body().len() + request.uri().to_string().len() + headers;
