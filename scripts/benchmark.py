@@ -1,6 +1,6 @@
 """Times sealcheck on Linux: `benchmark.py [--bin PATH] [--repeat N] [--ROLE COMMAND]...`.
 
-With no target it measures the built-in reference. docs/performance.md has the method.
+With no target it measures the built-in reference. docs/measurements.md has the method.
 """
 
 import argparse
