@@ -121,6 +121,18 @@ fn init_and_runs_share_two_notebooks_and_one_wrong_guess_on_a_running_server() {
 }
 
 #[test]
+fn the_status_of_a_repeated_create_is_not_learned_as_that_of_a_first() {
+    let sandbox = Sandbox::new();
+    let running = Running::start(sandbox.command(&["reference", "notebook-server"]));
+    let url = format!("{}/stray-agents", running.origin);
+    assert_passed(&sandbox.run(SERVER, &url, &["--only", "NS-07"]).1, &["NS-07"]);
+
+    let binding = init(&sandbox, &["--notebook-server", &url]);
+    assert!(binding.contains("only the reply to a repeat was seen"), "{binding}");
+    assert!(!binding.lines().any(|line| line == "status = 200"), "{binding}");
+}
+
+#[test]
 fn a_file_is_replaced_only_on_request_and_only_by_a_whole_binding() {
     let sandbox = Sandbox::new();
     sandbox.write("binding.toml", "# mine");

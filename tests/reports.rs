@@ -135,6 +135,7 @@ fn three_merged_shards_are_one_run() {
     assert_eq!(verdicts("merged"), verdicts("whole"));
     assert!(sandbox.report("merged").complete);
     assert_ends(&sandbox.sealcheck(&["report", "a", "b", "b"]), 2, "both are shard 2/3");
+    assert!(sandbox.sealcheck(&["report", "a", "c"]).stdout.contains("Shard 2/3 is missing"));
 }
 
 #[test]

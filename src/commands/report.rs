@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use sealcheck_reports::{Report, files};
+use sealcheck_reports::{Report, Shard, files};
 
 use super::print;
 use crate::output::{Output, OutputArgs};
@@ -39,6 +39,14 @@ pub fn run(args: Args) -> Result<u8> {
         let file = if path.is_dir() { path.join(files::REPORT) } else { path };
         anyhow::Ok((file.display().to_string(), Report::load(&file)?))
     };
-    let report = Report::merge(args.reports.into_iter().map(load).collect::<Result<_>>()?)?;
-    Output::prepare(&args.output)?.deliver(report)
+    let reports = args.reports.into_iter().map(load).collect::<Result<Vec<_>>>()?;
+    let shards: Vec<_> = reports.iter().filter_map(|(_, report)| report.selection.shard).collect();
+    let report = Report::merge(reports)?;
+    let status = Output::prepare(&args.output)?.deliver(report)?;
+    if let [Shard { count, .. }, _, ..] = shards[..]
+        && let Some(missing) = (1..=count).find(|index| shards.iter().all(|shard| shard.index != *index))
+    {
+        print(&format!("Shard {missing}/{count} is missing: only {} were given.\n", shards.len()));
+    }
+    Ok(status)
 }

@@ -78,7 +78,7 @@ impl Session {
                 None => format!("The adapter closed its input or output without answering `{op}`."),
             })
             .diagnosis(
-                r#"An adapter keeps running until its input ends, and reports errors as `{"ok": false}`."#,
+                r#"Its standard error may say why. An adapter reports its client's errors as `{"ok": false}`."#,
             )),
         };
         if answer.is_err() {

@@ -95,7 +95,10 @@ impl HandshakeBinding {
     fn change(&self, values: &Values) -> Result<KeyChange, String> {
         let time = values.get("published_at").filter(|time| !time.is_null());
         let read = |time| {
-            self.history.times.read(time).ok_or("`$published_at` is not in the form that `times` names")
+            self.history.times.read(time).ok_or(
+                "`$published_at` is not in the form that `times` names: ISO 8601 `text`, `seconds` or \
+                 `milliseconds`. For any other form, leave that hole out",
+            )
         };
         Ok(KeyChange { key: required(values, "key")?, published_at: time.map(read).transpose()? })
     }

@@ -87,7 +87,7 @@ async fn create(line: &mut Line, binding: &mut NotebookBinding) -> Checked<(Cred
             return Err(line.refused(
                 Route::Create,
                 &refusal,
-                "The server has no route to create a notebook.",
+                "No route to create a notebook was found.",
                 advice,
             ));
         } else if !is_quota(&refusal) {

@@ -37,14 +37,21 @@ impl Observation {
 pub fn describe(draft: &mut Draft, route: Route, observed: &[Observation]) -> Checked {
     let table = route.name();
     let (repeats, firsts): (Vec<_>, Vec<_>) = observed.iter().partition(|observation| observation.is_repeat);
-    let Some(first) = firsts.first() else {
+    let Some(first) = firsts.first().or(repeats.first()) else {
         draft.unknown(table, "no successful reply was seen, so any body is accepted");
         draft.set(table, "body", "");
         return Ok(());
     };
-    draft.set(table, "status", i64::from(first.status));
+    if firsts.is_empty() {
+        draft.guessed(table, "only the reply to a repeat was seen, so `status` is left at its default");
+    } else {
+        draft.set(table, "status", i64::from(first.status));
+    }
     if matches!(route, Route::Create | Route::Append) {
         draft.set(table, "repeat_status", i64::from(repeats.first().unwrap_or(first).status));
+        if repeats.is_empty() {
+            draft.guessed(table, "no repeat was seen to succeed, so `repeat_status` copies `status`");
+        }
     }
 
     let samples: Vec<Sample> = observed.iter().filter_map(Observation::sample).collect();

@@ -84,7 +84,7 @@ async fn survey(
             appends: 0,
         };
 
-        let meaning = Reply::Created { summary: survey.summary(), repeat: false };
+        let meaning = Reply::Created { summary: survey.summary(), repeat: created.is_none() };
         match (
             created,
             saved.as_ref().map(|saved| &saved.memory.creates).filter(|creates| !creates.is_empty()),

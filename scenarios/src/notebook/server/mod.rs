@@ -54,7 +54,9 @@ impl Subject for NotebookServer {
 
     async fn examine(&self, cx: &Context) -> Checked {
         if !self.0.has_clock() {
-            cx.reached("the server has no `{clock}`, so the cases that need time to pass will be skipped");
+            cx.reached(
+                "cases that need time to pass will be skipped, since they need a command with `{clock}`",
+            );
         } else if self.0.show_clock_moves().await? {
             cx.reached("the clock moves: a quota freed up when `{clock}` went forward");
         }
