@@ -44,9 +44,10 @@ pub struct Transport {
 }
 
 impl Transport {
-    /// A transport for URLs that start as `base` does, with a new connection for each request.
+    /// A transport for URLs that start as `base` does. It keeps its connections open until it is dropped.
     pub fn new(base: &str, deadline: Duration) -> Checked<Self> {
-        Self::over(&Route { https: base.starts_with("https:"), ..Route::default() }, deadline)
+        let route = Route { https: base.starts_with("https:"), reuse_connections: true, ..Route::default() };
+        Self::over(&route, deadline)
     }
 
     pub(super) fn over(route: &Route, deadline: Duration) -> Checked<Self> {

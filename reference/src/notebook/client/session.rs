@@ -1,8 +1,10 @@
 //! One op on one notebook: its state, and how the history is fetched.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, bail};
+use sealcheck_harness::http::Transport;
 use sealcheck_protocol::encoding::from_base64;
 use sealcheck_protocol::notebook::entry::{Entry, Head, Key};
 use sealcheck_protocol::notebook::host::Call;
@@ -13,8 +15,11 @@ use super::settings::{Place, Purpose, Rule};
 use super::store::State;
 use super::{Client, Settings};
 
+const REQUEST_DEADLINE: Duration = Duration::from_secs(10);
+
 pub struct Session<'a> {
     pub(super) client: &'a Client,
+    pub(super) transport: Transport,
     pub state: State,
     pub key: Key,
     dir: &'a Path,
@@ -23,7 +28,8 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     pub(super) fn new(client: &'a Client, dir: &'a Path, state: State) -> anyhow::Result<Self> {
         let key = from_base64(&state.invitation.key).and_then(|key| key.try_into().ok());
-        Ok(Self { client, key: key.context("the key is not 32 bytes of base64")?, state, dir })
+        let transport = Transport::new(&state.url, REQUEST_DEADLINE)?;
+        Ok(Self { client, transport, key: key.context("the key is not 32 bytes of base64")?, state, dir })
     }
 
     pub fn settings(&self) -> &'a Settings {

@@ -1,10 +1,7 @@
 //! One call to the host.
 
-use std::time::Duration;
-
 use anyhow::{anyhow, bail};
 use http::header::LOCATION;
-use sealcheck_harness::http::Transport;
 use sealcheck_protocol::notebook::host::Call;
 use sealcheck_protocol::notebook::reply::Reply;
 use sealcheck_protocol::{Request, Response};
@@ -13,7 +10,6 @@ use url::{Position, Url};
 use super::session::Session;
 use super::settings::{Purpose, Rule};
 
-const DEADLINE: Duration = Duration::from_secs(10);
 const REDIRECTS: usize = 3;
 
 impl Session<'_> {
@@ -36,7 +32,7 @@ impl Session<'_> {
         for _ in 0..=REDIRECTS {
             let origin = &url[..Position::BeforePath];
             *request.uri_mut() = url[Position::BeforePath..Position::AfterQuery].parse()?;
-            let response = Transport::new(origin, DEADLINE)?.fetch(origin, request.clone()).await?;
+            let response = self.transport.fetch(origin, request.clone()).await?;
             let Some(location) =
                 response.headers().get(LOCATION).filter(|_| response.status().is_redirection())
             else {
