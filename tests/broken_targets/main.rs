@@ -70,6 +70,34 @@ fn a_target_that_says_yes_to_everything() {
     halts_every_role("yes", &[], ["inconclusive"; 2]);
 }
 
+/// The message that halts a handshake client with this habit.
+fn halt_of_stalling(habit: &str, flags: &[&str]) -> String {
+    let client = format!("python3 {} {habit}", in_repository("tests/broken_targets/stalling.py"));
+    let (finished, report) = Sandbox::new().run(Role::HandshakeClient, &client, flags);
+    assert_eq!((finished.status, report.obstacles.len()), (Some(2), 1), "{}", finished.stdout);
+    format!("{:?}", report.obstacles[0])
+}
+
+#[test]
+fn a_stuck_client_is_told_why_and_a_slow_one_is_given_longer() {
+    let short: &[&str] = &["--op-deadline=3s"];
+    let habits = [
+        ("deaf", short, "never read its inbox"),
+        ("lost", short, "did not understand `GET /api/v1/rooms/"),
+        ("skips", short, "As responder, the client never fetched an envelope"),
+        ("tires", short, "stopped polling"),
+        ("slow", &[], "32000 ms were not enough"),
+    ];
+    std::thread::scope(|scope| {
+        for (habit, flags, cause) in habits {
+            scope.spawn(move || {
+                let halt = halt_of_stalling(habit, flags);
+                assert!(halt.contains(cause), "{habit}: {halt}");
+            });
+        }
+    });
+}
+
 #[test]
 fn a_noisy_stubborn_target_is_judged_as_usual() {
     for (role, requirement) in Role::ALL.into_iter().zip(["NS-01", "NC-02", "HS-01", "HC-01"]) {

@@ -7,6 +7,7 @@ mod envelope;
 mod honest;
 mod monitors;
 mod outcome;
+mod patience;
 mod scene;
 mod script;
 mod search;
@@ -24,13 +25,11 @@ use sealcheck_protocol::handshake::dialect::Dialect;
 pub use self::envelope::{Meaning, Sent};
 pub use self::honest::best_of_two;
 pub use self::outcome::Outcome;
+use self::patience::Patience;
 pub use self::scene::{Client, Live, Peer, Scene};
 pub use self::script::{Ending, Letter, Script, Turn};
 pub use self::search::secret_in;
 pub use self::situation::Situation;
-
-/// What every `timeout_ms` is multiplied by in each take of a scene.
-const PATIENCE: [u32; 3] = [1, 4, 16];
 
 #[derive(Clone)]
 pub struct Stage {
@@ -45,11 +44,11 @@ impl Stage {
     /// it again from the start with longer time-outs.
     pub async fn play(&self, story: impl AsyncFn(&Scene) -> Checked) -> Checked {
         let mut outcome = Ok(());
-        for patience in PATIENCE {
+        for patience in Patience::of_each_take() {
             let scene = Scene::new(self, patience).await?;
             outcome = story(&scene).await;
             scene.findings().into_iter().for_each(|finding| self.cx.observe(finding));
-            if !scene.was_hurried() {
+            if !scene.patience.was_too_short() {
                 break;
             }
         }

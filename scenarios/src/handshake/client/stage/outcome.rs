@@ -11,7 +11,6 @@ use sealcheck_protocol::handshake::sealed::PublicKey;
 
 use super::Scene;
 use super::envelope::{Meaning, Posted};
-use super::scene::explain;
 use super::talk::Talk;
 
 pub struct Outcome {
@@ -45,7 +44,7 @@ impl Outcome {
     pub fn given(self, scene: &Scene) -> Checked<Self> {
         if let Some(error) = self.refusal() {
             let stop = format!("The client refused an honest handshake as {}.", self.talk().side);
-            return Err(explain(Stop::inconclusive(stop).received(error), &scene.world.borrow()));
+            return Err(scene.world.borrow().explain(Stop::inconclusive(stop).received(error)));
         }
         self.must_rest_on_both_proofs().map(|()| self)
     }

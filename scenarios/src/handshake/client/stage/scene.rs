@@ -1,10 +1,10 @@
 //! One take of a case: its host, its clients and its peers.
 
-use std::cell::{Cell, RefCell, RefMut};
+use std::cell::{RefCell, RefMut};
 use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use sealcheck_harness::adapter::{self, Answer};
 use sealcheck_harness::{Checked, Stop, http};
@@ -16,13 +16,10 @@ use sealcheck_protocol::handshake::host::Host;
 use sealcheck_protocol::handshake::sealed::{KeyPair, PublicKey, SecretKey};
 
 use super::monitors::{findings, published_key};
+use super::patience::Patience;
 use super::talk::Talk;
 use super::world::{Enrolled, World, now};
 use super::{Ending, Outcome, Script, Stage};
-
-/// An honest handshake never waits this long, and an attack may be sat out to the end.
-const HONEST_TIMEOUT: Duration = Duration::from_secs(8);
-const ATTACK_TIMEOUT: Duration = Duration::from_millis(1500);
 
 /// An enrolled client under test.
 pub struct Client {
@@ -45,8 +42,7 @@ pub struct Scene {
     stage: Stage,
     pub(super) world: Rc<RefCell<World>>,
     server: http::Host,
-    patience: u32,
-    hurried: Cell<bool>,
+    pub(super) patience: Patience,
 }
 
 /// A handshake under way, for a case that plays the peer by hand.
@@ -61,9 +57,9 @@ impl Deref for Scene {
 }
 
 impl Scene {
-    pub(super) async fn new(stage: &Stage, patience: u32) -> Checked<Self> {
+    pub(super) async fn new(stage: &Stage, patience: Patience) -> Checked<Self> {
         stage.cx.set_hostile(false);
-        if patience > 1 {
+        if patience.is_a_retake() {
             stage
                 .cx
                 .act("suite", "starts again with longer time-outs, since the client may have lacked time");
@@ -71,11 +67,7 @@ impl Scene {
         let world = Rc::new(RefCell::new(World::new(stage)));
         let shared = Rc::clone(&world);
         let server = http::Host::start(async move |request, _| shared.borrow_mut().serve(&request)).await?;
-        Ok(Self { stage: stage.clone(), world, server, patience, hurried: Cell::new(false) })
-    }
-
-    pub(super) fn was_hurried(&self) -> bool {
-        self.hurried.get()
+        Ok(Self { stage: stage.clone(), world, server, patience })
     }
 
     /// What the monitors make of the scene so far.
@@ -142,13 +134,12 @@ impl Scene {
     ) -> Checked<Client> {
         let (credentials, answer) = self.try_to_enroll(&process, name, secret, Script::honest()).await?;
         let mut world = self.world.borrow_mut();
-        answer.given("`enroll`").map_err(|stop| explain(stop, &world))?;
+        answer.given("`enroll`").map_err(|stop| world.explain(stop))?;
         let enrolled = world.clients.get_mut(&credentials.agent_id).expect("the client was just added");
         let Some(key) = published_key(&self.cx, enrolled)? else {
-            return Err(explain(
-                Stop::inconclusive("The client reported an enrolment, and published no key."),
-                &world,
-            ));
+            return Err(
+                world.explain(Stop::inconclusive("The client reported an enrolment, and published no key."))
+            );
         };
         enrolled.key = Some(key);
         Ok(Client { process, credentials, key })
@@ -259,8 +250,7 @@ impl Scene {
         meanwhile: impl AsyncFnOnce(&Live) -> Checked<T>,
     ) -> Checked<(Outcome, T)> {
         client.process.warm_up().await?;
-        let is_short = !script.is_honest() && !script.is_by_hand;
-        let timeout = if is_short { ATTACK_TIMEOUT } else { HONEST_TIMEOUT } * self.patience;
+        let timeout = self.patience.timeout(&script);
         let live = Live(self.open_room(client, peer, side, script));
         let request = Request::Handshake(Handshake {
             room_id: live.talk().room.clone(),
@@ -285,13 +275,8 @@ impl Scene {
         self.world.borrow_mut().interceptor = None;
 
         let outcome = Outcome::new(&self.cx, answer?, live.0);
-        // A client may spend half of its time on each of its two waits.
-        if outcome.refusal().is_some() && elapsed >= timeout / 2 && !outcome.talk().is_settled() {
-            self.hurried.set(true);
-            let stop = format!(
-                "The client gave up after {elapsed:.1?}, before it was seen to act on all it was sent."
-            );
-            return Err(Stop::inconclusive(stop).diagnosis("Run again on a machine with less load."));
+        if outcome.refusal().is_some() {
+            self.patience.must_not_have_run_out(&outcome.talk(), elapsed, &self.world.borrow())?;
         }
         Ok((outcome, aside?))
     }
@@ -338,14 +323,4 @@ impl Live {
             changed.notified().await;
         }
     }
-}
-
-/// Adds the likeliest cause to the failure of an honest step.
-pub(super) fn explain(stop: Stop, world: &World) -> Stop {
-    let advice = "If the client was written for a host with other calls or replies, `sealcheck init` with the same \
-                  target drafts a binding for it: see docs/handshake-bindings.md.";
-    stop.diagnosis(match &world.unknown_request {
-        Some(request) => format!("The host did not understand `{request}`, or its credential. {advice}"),
-        None => advice.into(),
-    })
 }

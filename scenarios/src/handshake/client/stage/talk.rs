@@ -47,6 +47,9 @@ pub struct Talk {
     pub(super) is_told_truth: bool,
     /// What the host did, once the client has met it.
     pub(super) interception: Option<String>,
+    pub(super) has_polled: bool,
+    /// When the client last got a step further, or was kept waiting by the case.
+    pub(super) advanced_at: Instant,
     pub(super) has_ended: bool,
     /// Fires when the client's box is stored, an attack is delivered or the handshake ends.
     pub(super) changed: Rc<Notify>,
@@ -82,6 +85,8 @@ impl Talk {
             script,
             is_told_truth: true,
             interception: None,
+            has_polled: false,
+            advanced_at: Instant::now(),
             has_ended: false,
             changed: Rc::default(),
             dialect,
@@ -209,7 +214,8 @@ impl Talk {
         let Some(posted) = self.posted.iter_mut().find(is_it) else { return };
         posted.is_stored = true;
         let posted = posted.clone();
-        self.progress();
+        self.advanced_at = Instant::now();
+        self.end_idling();
 
         let is_wanted = to == self.peer.id && !matches!(posted.meaning, Meaning::Answer(_));
         let same = self.posted.iter().filter(|other| other.is_stored && other.opened == posted.opened);
@@ -233,6 +239,7 @@ impl Talk {
 
     /// Before a poll, files the letters whose time has come.
     pub(super) fn release(&mut self, host: &mut Host) {
+        self.has_polled = true;
         let waiting = self.sent.len() - self.released;
         let count = match self.script.gap {
             0 => waiting,
@@ -268,14 +275,17 @@ impl Talk {
                 sent.letter.is_withheld || inbox.envelopes.iter().any(|found| found.seq == sent.seq);
             is_news |= sent.is_served;
         }
+        if is_news || self.script.is_by_hand {
+            self.advanced_at = Instant::now();
+        }
         if is_news || self.script.is_by_hand || self.sent.iter().any(|sent| !sent.is_served) {
-            self.progress();
+            self.end_idling();
         } else {
             self.idle_calls += 1;
         }
     }
 
-    fn progress(&mut self) {
+    fn end_idling(&mut self) {
         (self.idle_calls, self.idle_since) = (0, Instant::now());
         self.changed.notify_one();
     }
@@ -284,7 +294,7 @@ impl Talk {
         self.look_ups.push(route);
         // A client that polls while it looks its peer up is not waiting yet.
         if self.look_ups.len() <= LOOK_UPS {
-            self.idle_since = Instant::now();
+            (self.idle_since, self.advanced_at) = (Instant::now(), Instant::now());
         }
     }
 

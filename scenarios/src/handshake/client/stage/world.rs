@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use sealcheck_harness::Context;
 use sealcheck_harness::http::{Action as Served, Request};
+use sealcheck_harness::{Context, Stop};
 use sealcheck_protocol::handshake::call::{Action, Call, Inbox, Refusal, Reply, Route};
 use sealcheck_protocol::handshake::host::{Host, Rule};
 use sealcheck_protocol::handshake::sealed::{KeyPair, PublicKey};
@@ -91,6 +91,16 @@ impl World {
         }
         record(&cx, name, &served, attack.is_some());
         served
+    }
+
+    /// Adds the likeliest cause to the failure of an honest step.
+    pub fn explain(&self, stop: Stop) -> Stop {
+        let advice = "If the client was written for a host with other calls or replies, `sealcheck init` with the \
+                      same target drafts a binding for it: see docs/handshake-bindings.md.";
+        stop.diagnosis(match &self.unknown_request {
+            Some(request) => format!("The host did not understand `{request}`, or its credential. {advice}"),
+            None => advice.into(),
+        })
     }
 
     /// What the client gets and, if that is the interceptor's doing, what the interceptor does.
