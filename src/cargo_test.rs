@@ -38,8 +38,9 @@ fn run_as_tests(words: Vec<OsString>) -> anyhow::Result<u8> {
         let (report, request) = (Arc::clone(&report), request.clone());
         Trial::ignorable_test(id.clone(), move || completion(report.get(), &request, &id))
     };
-    let parts = Prepared::new(&args.targets, &request)?.parts;
-    let trials: Vec<_> = parts.into_iter().flat_map(|part| part.cases).map(|case| trial(case.id)).collect();
+    let assignments = Prepared::new(&args.targets, &request)?.assignments;
+    let trials: Vec<_> =
+        assignments.into_iter().flat_map(|role| role.cases).map(|case| trial(case.id)).collect();
 
     // The cases that the test runner asks for run side by side first; each test then looks up its verdict.
     let arguments = Arguments::from_args();

@@ -3,6 +3,7 @@
 //!
 //! The product is the `sealcheck` command. This library lets a Rust project run the same suite from `cargo test`.
 
+mod assignment;
 mod cargo_test;
 mod commands;
 mod config;

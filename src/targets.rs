@@ -2,7 +2,7 @@
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
@@ -169,8 +169,8 @@ impl ConnectionArgs {
 pub fn setups(
     roles: &RoleArgs,
     connection: &ConnectionArgs,
-    binding: &Rc<Binding>,
-    options: &Rc<Options>,
+    binding: &Arc<Binding>,
+    options: &Arc<Options>,
 ) -> anyhow::Result<Vec<(Role, Setup)>> {
     let setup = |(role, text): (Role, &String)| {
         let refusal = |reason| anyhow!("--{role}: {reason}");
@@ -180,24 +180,28 @@ pub fn setups(
             "--{role} takes the command of an adapter, not a URL"
         );
         target.permit(&connection.allow_remote).map_err(refusal)?;
-        Ok((role, Setup { target, binding: Rc::clone(binding), options: Rc::clone(options) }))
+        Ok((role, Setup { target, binding: Arc::clone(binding), options: Arc::clone(options) }))
     };
     roles.given().map(setup).collect()
 }
 
 impl TargetArgs {
-    pub fn read_binding(&self) -> anyhow::Result<(Rc<Binding>, BindingUsed)> {
+    pub fn read_binding(&self) -> anyhow::Result<(Arc<Binding>, BindingUsed)> {
         let (name, text) = match &self.binding {
             Some(path) => (path.display().to_string(), read_text(path)?),
             None => ("default".to_owned(), String::new()),
         };
         let binding = Binding::parse(&name, &text)?;
         let lines: Vec<_> = text.trim_start_matches('\u{feff}').lines().collect();
-        Ok((Rc::new(binding), BindingUsed { name, sha256: sha256_hex(lines.join("\n")) }))
+        Ok((Arc::new(binding), BindingUsed { name, sha256: sha256_hex(lines.join("\n")) }))
     }
 
     /// The roles that were given or, with none, the reference in all four.
-    pub fn setups(&self, binding: &Rc<Binding>, options: &Rc<Options>) -> anyhow::Result<Vec<(Role, Setup)>> {
+    pub fn setups(
+        &self,
+        binding: &Arc<Binding>,
+        options: &Arc<Options>,
+    ) -> anyhow::Result<Vec<(Role, Setup)>> {
         if self.roles.given().next().is_some() {
             return setups(&self.roles, &self.connection, binding, options);
         }
@@ -206,7 +210,7 @@ impl TargetArgs {
         let flags: String = flags.collect();
         let setup = |role| {
             let target = reference(role, &flags)?;
-            Ok((role, Setup { target, binding: Rc::clone(binding), options: Rc::clone(options) }))
+            Ok((role, Setup { target, binding: Arc::clone(binding), options: Arc::clone(options) }))
         };
         Role::ALL.into_iter().map(setup).collect()
     }

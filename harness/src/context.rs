@@ -1,8 +1,8 @@
 //! One case's randomness and its record.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use rand::{Rng, SeedableRng};
 use sealcheck_reports::{Evidence, Mark, Step};
@@ -14,16 +14,12 @@ use crate::{Options, Stop};
 /// The generator behind every random choice.
 pub type Random = rand_chacha::ChaCha12Rng;
 
-/// The texts that no output of a run may hold.
-pub(crate) type Secrets = Rc<RefCell<BTreeSet<String>>>;
-
 /// A cheap handle to the state of one case.
 #[derive(Clone)]
 pub struct Context(Rc<Inner>);
 
 struct Inner {
-    options: Rc<Options>,
-    concealed: Secrets,
+    options: Arc<Options>,
     choices: RefCell<Random>,
     secrets: RefCell<Random>,
     record: RefCell<Record>,
@@ -37,18 +33,12 @@ impl Context {
     ///
     /// What is made on a running server outlives the run, and the seed is printed. So with `running_server` set,
     /// [`Self::secrets`] comes from the operating system.
-    pub fn new(options: &Rc<Options>, id: &str, running_server: bool) -> Self {
-        Self::sharing(Secrets::default(), options, id, running_server)
-    }
-
-    pub(crate) fn sharing(concealed: Secrets, options: &Rc<Options>, id: &str, running_server: bool) -> Self {
-        concealed.borrow_mut().extend(options.credentials.iter().filter(|text| !text.is_empty()).cloned());
+    pub fn new(options: &Arc<Options>, id: &str, running_server: bool) -> Self {
         let mut choices = Random::from_seed(Sha256::digest(format!("{} {id}", options.seed)).into());
         let seeded = Random::from_rng(&mut choices);
         let secrets = if running_server { Random::from_rng(&mut rand::rng()) } else { seeded };
         Self(Rc::new(Inner {
-            options: Rc::clone(options),
-            concealed,
+            options: Arc::clone(options),
             choices: choices.into(),
             secrets: secrets.into(),
             record: RefCell::default(),
@@ -81,20 +71,12 @@ impl Context {
 
     /// Masks this exact text in every output of the run.
     pub fn conceal(&self, secret: impl Into<String>) {
-        let secret = secret.into();
-        if !secret.is_empty() {
-            self.0.concealed.borrow_mut().insert(secret);
-        }
+        self.0.options.secrets.add(secret.into());
     }
 
     /// `text` as a report may keep it. Masking comes first, since half of a secret could not be found later.
     pub fn presentable(&self, text: &str) -> String {
-        let mut text = text.to_owned();
-        for secret in self.0.concealed.borrow().iter() {
-            if text.contains(secret) {
-                text = text.replace(secret, "[masked]");
-            }
-        }
+        let text = self.0.options.secrets.mask(text);
         if text.len() <= TEXT_BYTES {
             return text;
         }
@@ -182,7 +164,7 @@ mod tests {
     use super::*;
 
     fn context(seed: u64, id: &str, running_server: bool) -> Context {
-        Context::new(&Rc::new(Options { seed, ..Options::default() }), id, running_server)
+        Context::new(&Arc::new(Options { seed, ..Options::default() }), id, running_server)
     }
 
     #[test]

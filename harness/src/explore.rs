@@ -67,7 +67,7 @@ pub async fn explore<S: Strategy>(
 
 #[cfg(test)]
 mod tests {
-    use std::rc::Rc;
+    use std::sync::Arc;
 
     use proptest::collection::vec;
 
@@ -76,7 +76,7 @@ mod tests {
 
     #[test]
     fn a_failure_shrinks_and_keeps_its_own_transcript() {
-        let cx = Context::new(&Rc::default(), "case", false);
+        let cx = Context::new(&Arc::default(), "case", false);
         let check = async |steps: &Vec<u8>| {
             cx.act("model", &format!("{steps:?}"));
             if steps.iter().any(|step| *step >= 7) { Err(Stop::accuse("Too big.")) } else { Ok(()) }

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::Secrets;
+
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub seed: u64,
@@ -16,8 +18,8 @@ pub struct Options {
     pub ca_cert: Option<Vec<u8>>,
     /// Where to keep what was made on running servers, in place of the user's state folder.
     pub state_dir: Option<PathBuf>,
-    /// Credentials that the user supplied, which no output may hold.
-    pub credentials: Vec<String>,
+    /// The credentials that the user supplied, and those that the cases conceal.
+    pub secrets: Secrets,
 }
 
 /// Neither protocol sets a time limit, so these are generous.

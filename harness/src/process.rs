@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::process::{ExitStatus, Stdio};
 use std::rc::Rc;
+use std::sync::RwLock;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
@@ -19,6 +20,10 @@ const LOG_LINES: usize = 12;
 
 /// How long a process that has closed its output gets to finish exiting, so that its last words can be shown.
 const LAST_WORDS: Duration = Duration::from_secs(1);
+
+/// Read while a process starts. A child holds a copy of every open descriptor until its program is loaded, so a thread
+/// takes the write lock around one that must be truly closed when it is dropped.
+pub(crate) static SPAWNING: RwLock<()> = RwLock::new(());
 
 /// The end of what a target has logged.
 #[derive(Clone, Default)]
@@ -57,6 +62,7 @@ impl Process {
     /// Starts `command` with its standard output piped and its standard error going to `logs`.
     pub fn spawn(command: &mut Command, logs: &Logs) -> Checked<Self> {
         let program = command.as_std().get_program().display().to_string();
+        let _spawning = SPAWNING.read();
         let mut child =
             command.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(
                 |error| {

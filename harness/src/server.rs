@@ -12,7 +12,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::folder::Folder;
 use crate::http::Caller;
-use crate::process::{Logs, Process};
+use crate::process::{Logs, Process, SPAWNING};
 use crate::{Checked, CommandLine, Context, Kind, Stop};
 
 const POLL: Duration = Duration::from_millis(5);
@@ -160,6 +160,7 @@ impl Port {
         let attempt = || {
             let address = SocketAddr::from((Ipv4Addr::LOCALHOST, rand::random_range(10_100..30_000)));
             let claim = UdpSocket::bind(address)?;
+            let _no_spawning = SPAWNING.write();
             TcpSocket::new_v4()?.bind(address)?;
             Ok(Self { address, _claim: claim })
         };

@@ -15,7 +15,7 @@ use wiremock::matchers::path;
 use wiremock::{Mock, MockServer, ResponseTemplate};
 
 fn context() -> Context {
-    Context::new(&Rc::default(), "test", false)
+    Context::new(&Arc::default(), "test", false)
 }
 
 fn caller(base: &str, options: &Options) -> Caller {

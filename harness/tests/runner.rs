@@ -1,11 +1,10 @@
 //! Verdicts and halting, with a subject whose cases end in every way.
 
-use std::ops::ControlFlow;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use sealcheck_harness::run::{Outcome, Part, Player, run, select};
-use sealcheck_harness::{Case, CaseInfo, Checked, Context, Kind, Stop, Subject, block_on};
-use sealcheck_reports::{Requirement, Role, Selection, Shard, Verdict};
+use sealcheck_harness::{Case, CaseInfo, Checked, Context, Ending, Kind, Stop, Subject, block_on};
+use sealcheck_reports::{CaseResult, Requirement, Role, Selection, Shard, Verdict};
 use serde_json::json;
 
 struct Puppet {
@@ -77,17 +76,17 @@ fn outcome(walk: Checked, only: &str, stop_at: Option<Verdict>) -> Outcome {
     let part = Part {
         player: <dyn Player>::of(Puppet { walk }),
         target: "puppet".parse().unwrap(),
+        options: Arc::default(),
         requirements: ["rule", "hardening", "weakness"].map(requirement).into(),
         cases: selected(&Selection { only: vec![format!("notebook/server/{only}")], ..Selection::default() }),
     };
-    block_on(run(
-        &[part],
-        &Rc::default(),
-        &|case| {
-            if Some(case.verdict) == stop_at { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        },
-        std::future::pending::<()>(),
-    ))
+    let ending = Ending::default();
+    let on_result = |case: &mut CaseResult| {
+        if Some(case.verdict) == stop_at {
+            ending.announce();
+        }
+    };
+    block_on(run(&part, &on_result, &ending))
 }
 
 fn verdicts(outcome: &Outcome) -> Vec<String> {
@@ -119,7 +118,7 @@ fn a_whole_family_must_deliver_an_attack() {
 #[test]
 fn a_stop_in_the_walk_is_one_obstacle_unless_it_accuses() {
     let halted = outcome(Err(Stop::inconclusive("unplugged")), "end/*", None);
-    assert_eq!(halted.obstacles.len(), 1);
+    assert!(halted.obstacle.is_some());
     assert!(halted.cases.iter().all(|case| case.blocked && case.verdict == Verdict::Inconclusive));
     assert_eq!(verdicts(&outcome(Err(Stop::accuse("wrong")), "end/holds", None)), ["pass rule"]);
 }
@@ -127,7 +126,7 @@ fn a_stop_in_the_walk_is_one_obstacle_unless_it_accuses() {
 #[test]
 fn repeated_hangs_halt_the_role() {
     let halted = outcome(Ok(()), "hangs/*", None);
-    assert_eq!(halted.obstacles.len(), 1);
+    assert!(halted.obstacle.is_some());
     assert_eq!(halted.cases.iter().filter(|case| case.message.starts_with("Not run")).count(), 4);
 }
 

@@ -6,7 +6,7 @@ mod init;
 pub mod notebook;
 pub mod verify;
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use sealcheck_harness::{Checked, CommandLine, Options, Stop, Subject, Target};
 use sealcheck_protocol::binding::{Binding, Mismatch};
@@ -17,8 +17,8 @@ pub use catalog::{Suite, suite};
 #[derive(Clone)]
 pub struct Setup {
     pub target: Target,
-    pub binding: Rc<Binding>,
-    pub options: Rc<Options>,
+    pub binding: Arc<Binding>,
+    pub options: Arc<Options>,
 }
 
 impl Setup {

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use sealcheck_harness::{Checked, Stop};
@@ -61,8 +61,8 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
         Some(path) => Binding::parse(&path.display().to_string(), &read_text(path)?)?,
         None => Binding::default(),
     };
-    let options = Rc::new(args.connection.options()?);
-    let setups = targets::setups(&args.roles, &args.connection, &Rc::new(guess), &options)?;
+    let options = Arc::new(args.connection.options()?);
+    let setups = targets::setups(&args.roles, &args.connection, &Arc::new(guess), &options)?;
     let text = match interruptible(async { Ok(draft(&setups).await) })? {
         Ok(text) => text,
         Err(obstacle) => {

@@ -18,7 +18,6 @@ use anyhow::anyhow;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{CommandFactory, Parser, Subcommand};
 use sealcheck_reports::Role;
-use tokio::signal::unix::{SignalKind, signal};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -101,24 +100,10 @@ fn role_parser() -> impl TypedValueParser<Value = Role> {
     })
 }
 
-/// Ends at Ctrl-C, SIGTERM or SIGHUP. From this call on, those no longer kill us before we have cleaned up.
-fn interruption() -> anyhow::Result<impl Future<Output = ()>> {
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut hang_up = signal(SignalKind::hangup())?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-            _ = hang_up.recv() => {}
-        }
-    })
-}
-
-/// Runs `work` on the harness's thread, and drops it, with its processes and folders, at an interruption.
+/// Runs `work` on this thread, and drops it, with its processes and folders, at an interruption.
 pub fn interruptible<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
     sealcheck_harness::block_on(async {
-        let interrupted = interruption()?;
+        let interrupted = sealcheck_harness::interruption();
         tokio::select! {
             outcome = work => outcome,
             () = interrupted => Err(anyhow!("interrupted")),

@@ -8,7 +8,7 @@ use sealcheck_protocol::handshake::dialect::Dialect;
 use sealcheck_reference::{Launch, modes, play};
 use sealcheck_reports::Role;
 
-use super::{interruption, nearest, print, role_parser};
+use super::{nearest, print, role_parser};
 use crate::targets::read_text;
 
 const EXAMPLES: &str = r#"A server listens on 127.0.0.1, prints its base URL and runs until it is stopped. A client is an
@@ -92,7 +92,7 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
     let launch = Launch { binding, port, dir, clock: args.clock, dialect };
     let names: Vec<_> = args.defect.into_iter().chain(args.variant).collect();
     sealcheck_harness::block_on(async {
-        let stopped = interruption()?;
+        let stopped = sealcheck_harness::interruption();
         tokio::select! {
             played = play(role, launch, &names) => played.map(|()| 0),
             () = stopped => Ok(0),

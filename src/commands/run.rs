@@ -1,19 +1,16 @@
 //! `sealcheck run`.
 
-use std::ops::ControlFlow;
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{anyhow, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use sealcheck_harness::Options;
-use sealcheck_harness::run::{Part, select};
+use sealcheck_harness::{Ending, Options, side_by_side};
 use sealcheck_reports::{
     BindingUsed, CaseResult, REPORT_FORMAT, Report, Role, RunResult, Selection, Shard, Verdict,
 };
-use sealcheck_scenarios::{Setup, suite};
 
-use super::{interruption, print};
+use super::print;
+use crate::assignment::Assignment;
 use crate::output::{Output, OutputArgs};
 use crate::targets::{TargetArgs, duration, quoted};
 
@@ -90,7 +87,8 @@ impl Request {
 pub fn run(args: Args) -> anyhow::Result<u8> {
     let request = args.request();
     if args.dry_run {
-        for part in Prepared::new(&args.targets, &request)?.parts {
+        for assignment in Prepared::new(&args.targets, &request)?.assignments {
+            let part = assignment.open()?;
             print(&format!("{}: {} cases against {}\n", part.player.role(), part.cases.len(), part.target));
             part.plan().iter().for_each(|line| print(&format!("  {line}\n")));
         }
@@ -107,22 +105,24 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
 pub fn judge(
     targets: &TargetArgs,
     request: &Request,
-    ends_run: &dyn Fn(&CaseResult) -> bool,
+    ends_run: &(dyn Fn(&CaseResult) -> bool + Sync),
 ) -> anyhow::Result<Report> {
     let prepared = Prepared::new(targets, request)?;
     let seed = prepared.options.seed;
     let style = ProgressStyle::with_template("{prefix} {bar:24} {pos}/{len} {wide_msg}")?;
-    let progress = ProgressBar::new(prepared.parts.iter().map(|part| part.cases.len() as u64).sum());
+    let progress = ProgressBar::new(prepared.assignments.iter().map(|role| role.cases.len() as u64).sum());
     let progress =
         progress.with_style(style).with_prefix(format!("seed {seed}")).with_finish(ProgressFinish::AndClear);
     progress.tick();
-    let on_result = |case: &mut CaseResult| {
+    let on_result = |case: &mut CaseResult, ending: &Ending| {
         case.rerun = rerun(targets, request, seed, &case.id);
         progress.set_message(format!("{} {}", case.verdict, case.id));
         progress.inc(1);
-        if ends_run(case) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if ends_run(case) {
+            ending.announce();
+        }
     };
-    sealcheck_harness::block_on(async { Ok(prepared.run(request, &on_result, interruption()?).await) })
+    prepared.run(request, on_result)
 }
 
 fn rerun(targets: &TargetArgs, request: &Request, seed: u64, id: &str) -> String {
@@ -142,74 +142,67 @@ fn rerun(targets: &TargetArgs, request: &Request, seed: u64, id: &str) -> String
 
 /// A run that has been checked for bad usage, and has started nothing yet.
 pub struct Prepared {
-    pub parts: Vec<Part>,
-    pub options: Rc<Options>,
+    pub assignments: Vec<Assignment>,
+    options: Arc<Options>,
     binding: BindingUsed,
 }
 
 impl Prepared {
     pub fn new(targets: &TargetArgs, request: &Request) -> anyhow::Result<Self> {
         let (binding, binding_used) = targets.read_binding()?;
-        let options = Rc::new(Options {
+        let options = Arc::new(Options {
             seed: targets.seed.unwrap_or_else(|| rand::random::<u32>().into()),
             fuzz: request.fuzz,
-            credentials: binding.handshake.secrets(),
             quick: request.selection.quick,
             ..targets.connection.options()?
         });
-        let parts = parts(targets.setups(&binding, &options)?, &request.selection)?;
-        Ok(Self { parts, options, binding: binding_used })
+        binding.handshake.secrets().into_iter().for_each(|secret| options.secrets.add(secret));
+        let assignments = Assignment::share_out(targets.setups(&binding, &options)?, &request.selection)?;
+        Ok(Self { assignments, options, binding: binding_used })
     }
 
-    pub async fn run(
+    /// Each role gets a thread, since one thread cannot keep four targets busy.
+    fn run(
         self,
         request: &Request,
-        on_result: &dyn Fn(&mut CaseResult) -> ControlFlow<()>,
-        interrupt: impl Future,
-    ) -> Report {
+        on_result: impl Fn(&mut CaseResult, &Ending) + Sync,
+    ) -> anyhow::Result<Report> {
         let started = Instant::now();
-        let outcome = sealcheck_harness::run::run(&self.parts, &self.options, on_result, interrupt).await;
+        let play = async |assignment: &Assignment, ending: &Ending| {
+            let part = assignment.open().inspect_err(|_| ending.announce())?;
+            let outcome = sealcheck_harness::run::run(&part, &|case| on_result(case, ending), ending).await;
+            anyhow::Ok((part.requirements, outcome))
+        };
+        let mut played = Vec::new();
+        side_by_side(&self.assignments, Role::ALL.len(), play, |role| played.push(role));
+
         let mut report = Report {
             format: REPORT_FORMAT,
             version: env!("CARGO_PKG_VERSION").into(),
             seed: self.options.seed.to_string(),
             result: RunResult::Inconclusive,
-            complete: outcome.complete,
+            complete: true,
             strict: request.strict,
             selection: request.selection.clone(),
             fuzz_milliseconds: request.fuzz.map(|search| search.as_millis() as u64),
-            targets: outcome.targets,
+            targets: Vec::new(),
             binding: self.binding,
             baseline: None,
             milliseconds: started.elapsed().as_millis().try_into().unwrap_or(u64::MAX),
-            obstacles: outcome.obstacles,
-            requirements: self.parts.into_iter().flat_map(|part| part.requirements).collect(),
-            cases: outcome.cases,
+            obstacles: Vec::new(),
+            requirements: Vec::new(),
+            cases: Vec::new(),
         };
-        report.mask(&outcome.secrets);
+        for role in played {
+            let (requirements, outcome) = role?;
+            report.complete &= outcome.complete;
+            report.targets.push(outcome.target);
+            report.obstacles.extend(outcome.obstacle);
+            report.requirements.extend(requirements);
+            report.cases.extend(outcome.cases);
+        }
+        report.mask(&self.options.secrets.all());
         report.conclude();
-        report
+        Ok(report)
     }
-}
-
-/// Each role bound to its target, with its share of the selected cases.
-pub fn parts(setups: Vec<(Role, Setup)>, selection: &Selection) -> anyhow::Result<Vec<Part>> {
-    let cases = setups.iter().flat_map(|(role, _)| suite(*role).cases()).collect();
-    let selected = select(cases, selection).map_err(|glob| {
-        anyhow!(
-            "`--only {glob}` matches no case and no requirement of these targets; `sealcheck list` shows them"
-        )
-    })?;
-    ensure!(!selected.is_empty(), "no case is left once --only, --quick and --shard are applied");
-    let part = |(role, setup): (Role, Setup)| {
-        Ok(Part {
-            target: setup.target.clone(),
-            player: suite(role).open(setup).map_err(|stop| {
-                anyhow!("--{role}: {} {}", stop.message, stop.diagnosis.as_deref().unwrap_or_default())
-            })?,
-            requirements: suite(role).requirements(),
-            cases: selected.iter().filter(|case| Role::of_case(&case.id) == Some(role)).cloned().collect(),
-        })
-    };
-    setups.into_iter().map(part).collect()
 }

@@ -1,22 +1,21 @@
 //! `sealcheck selftest`.
 
 use std::collections::BTreeSet;
-use std::ops::ControlFlow;
-use std::rc::Rc;
+use std::sync::Arc;
 
-use futures_util::{StreamExt, stream};
-use sealcheck_harness::Options;
+use sealcheck_harness::run::Outcome;
+use sealcheck_harness::{Ending, Options, side_by_side};
 use sealcheck_reference::{ModeInfo, modes};
 use sealcheck_reports::{CaseResult, Level, Role, Selection, Verdict};
 use sealcheck_scenarios::{Setup, suite};
 use wildmatch::WildMatch;
 
-use super::run::parts;
-use super::{interruptible, print, role_parser};
+use super::{print, role_parser};
+use crate::assignment::Assignment;
 use crate::targets::reference;
 
 /// How many modes are tried at once. Much of a run is waiting.
-const WIDTH: usize = 4;
+const THREADS: usize = 4;
 
 const EXAMPLES: &str = "\
 The sound reference and each legal variant meet every case of their role. A defect meets the cases
@@ -56,20 +55,20 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
         "--mode matches nothing; `sealcheck reference ROLE --list` shows the modes"
     );
 
-    let options = Rc::new(Options { seed: args.seed, ..Options::default() });
-    let held = interruptible(async {
-        let mut outcomes =
-            stream::iter(&trials).map(|&(role, mode)| try_mode(role, mode, &options)).buffered(WIDTH);
-        let mut held = Vec::new();
-        while let Some(outcome) = outcomes.next().await {
-            let (role, mode, outcome) = outcome?;
+    let mut held = Vec::new();
+    let try_one = async |&(role, mode): &(Role, ModeInfo), ending: &Ending| {
+        let outcome = try_mode(role, mode, args.seed, ending).await.inspect_err(|_| ending.announce())?;
+        anyhow::Ok((role, mode, outcome))
+    };
+    side_by_side(&trials, THREADS, try_one, |tried| {
+        held.push(tried.map(|(role, mode, outcome)| {
             let word = if outcome.is_ok() { "ok   " } else { "WRONG" };
             let (Ok(detail) | Err(detail)) = &outcome;
             print(&format!("{word} {role} {} {}: {detail}\n", mode.breaks.unwrap_or("legal"), mode.name));
-            held.push((mode, outcome.is_ok()));
-        }
-        Ok(held)
-    })?;
+            (mode, outcome.is_ok())
+        }));
+    });
+    let held: Vec<_> = held.into_iter().collect::<anyhow::Result<_>>()?;
 
     let planted: BTreeSet<_> = trials.iter().filter_map(|(_, mode)| mode.breaks).collect();
     let mut unproven: Vec<_> = roles.flat_map(|role| suite(role).requirements()).collect();
@@ -90,21 +89,22 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
 async fn try_mode(
     role: Role,
     mode: ModeInfo,
-    options: &Rc<Options>,
-) -> anyhow::Result<(Role, ModeInfo, Result<String, String>)> {
+    seed: u64,
+    ending: &Ending,
+) -> anyhow::Result<Result<String, String>> {
+    anyhow::ensure!(!ending.has_come(), "interrupted");
     let flags = match mode.breaks {
         Some(_) => format!(" --defect {}", mode.name),
         None if mode.name == SOUND.name => String::new(),
         None => format!(" --variant {}", mode.name),
     };
-    let setup =
-        Setup { target: reference(role, &flags)?, binding: Rc::default(), options: Rc::clone(options) };
+    let options = Arc::new(Options { seed, ..Options::default() });
+    let setup = Setup { target: reference(role, &flags)?, binding: Arc::default(), options };
     let selection =
         Selection { only: mode.breaks.iter().map(ToString::to_string).collect(), ..Selection::default() };
-    let parts = parts(vec![(role, setup)], &selection)?;
-    let go_on = |_: &mut CaseResult| ControlFlow::Continue(());
-    let cases =
-        sealcheck_harness::run::run(&parts, options, &go_on, std::future::pending::<()>()).await.cases;
+    let part = Assignment::share_out(vec![(role, setup)], &selection)?[0].open()?;
+    let Outcome { cases, complete, .. } = sealcheck_harness::run::run(&part, &|_| {}, ending).await;
+    anyhow::ensure!(complete, "interrupted");
 
     let name = |case: &CaseResult| case.id.trim_start_matches(&role.case_prefix()).to_owned();
     let alarm_at = |verdicts: &[Verdict]| {
@@ -116,13 +116,13 @@ async fn try_mode(
     let shown_by = |id: &str, verdict| -> Vec<_> {
         cases.iter().filter(|case| case.requirement == id && case.verdict == verdict).map(name).collect()
     };
-    let requirements = &parts[0].requirements;
+    let requirements = &part.requirements;
     let problem = match requirements.iter().find(|requirement| Some(requirement.id.as_str()) == mode.breaks) {
         Some(broken) => {
             let catchers = shown_by(&broken.id, broken.level.verdict_when_broken());
             let false_alarm = alarm_at(&[Verdict::Fail]).filter(|_| broken.level == Level::Hardening);
             if false_alarm.is_none() && !catchers.is_empty() {
-                return Ok((role, mode, Ok(catchers.join(", "))));
+                return Ok(Ok(catchers.join(", ")));
             }
             false_alarm.or(Some("no case caught it".into()))
         }
@@ -133,5 +133,5 @@ async fn try_mode(
             unshown.map(|weakness| format!("{} was not shown", weakness.id))
         }),
     };
-    Ok((role, mode, problem.map_or_else(|| Ok(format!("{} cases, no alarm", cases.len())), Err)))
+    Ok(problem.map_or_else(|| Ok(format!("{} cases, no alarm", cases.len())), Err))
 }

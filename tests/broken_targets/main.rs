@@ -132,3 +132,22 @@ fn an_interrupted_run_cleans_up_and_writes_what_it_has() {
         assert_nothing_is_left(&sandbox);
     }
 }
+
+#[test]
+fn a_failure_in_one_role_ends_the_others_under_fail_fast() {
+    let sandbox = Sandbox::new();
+    let server = broken(Role::NotebookServer, "silent");
+    let flags = [
+        "--notebook-server",
+        &server,
+        "--request-deadline=5m",
+        "--fail-fast",
+        "--only=NC-04",
+        "--only=NS-01",
+    ];
+    let client = reference(Role::NotebookClient, "--defect conflict-keeps-nonce");
+    let (finished, report) = sandbox.run(Role::NotebookClient, &client, &flags);
+    assert_eq!((finished.status, report.complete), (Some(1), false), "{}", finished.stdout);
+    assert_eq!(report.obstacles.len(), 0, "the silent server was waited for");
+    assert_nothing_is_left(&sandbox);
+}

@@ -1,24 +1,21 @@
-//! Running the selected cases of every role, side by side.
+//! Running the selected cases of one role, side by side.
 
 mod judge;
 mod player;
 mod select;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell};
 use std::cmp::Reverse;
-use std::ops::ControlFlow;
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Instant;
 
-use futures_util::future::try_join_all;
 use futures_util::{StreamExt, stream};
-use sealcheck_reports::{CaseResult, Obstacle, Requirement, Role, TargetUsed};
+use sealcheck_reports::{CaseResult, Obstacle, Requirement, TargetUsed};
 
 pub use player::Player;
 pub use select::select;
 
-use crate::context::Secrets;
-use crate::{CaseInfo, Context, Kind, Options, Stop, Target};
+use crate::{CaseInfo, Context, Ending, Kind, Options, Stop, Target};
 
 /// A role halts after this many hangs on honest input, since each costs a whole deadline.
 const HANGS_TO_HALT: usize = 5;
@@ -27,6 +24,7 @@ const HANGS_TO_HALT: usize = 5;
 pub struct Part {
     pub player: Box<dyn Player>,
     pub target: Target,
+    pub options: Arc<Options>,
     pub requirements: Vec<Requirement>,
     /// The cases to run, in the order of the report.
     pub cases: Vec<CaseInfo>,
@@ -45,14 +43,14 @@ impl Part {
         self.player.plan(&self.schedule())
     }
 
-    fn context(&self, secrets: &Secrets, options: &Rc<Options>, id: &str) -> Context {
-        Context::sharing(Rc::clone(secrets), options, id, self.target.url().is_some())
+    fn context(&self, id: &str) -> Context {
+        Context::new(&self.options, id, self.target.url().is_some())
     }
 
     /// Walks the honest path, and returns the steps that worked and the first problem.
-    pub async fn doctor(&self, options: &Rc<Options>) -> (Vec<String>, Option<Obstacle>) {
+    pub async fn doctor(&self) -> (Vec<String>, Option<Obstacle>) {
         let role = self.player.role();
-        let cx = self.context(&Secrets::default(), options, role.name());
+        let cx = self.context(role.name());
         self.player.plan(&[]);
         let problem = self.player.walk(&cx, true).await.err();
         let milestones = cx.take_milestones().iter().map(|milestone| cx.presentable(milestone)).collect();
@@ -60,113 +58,80 @@ impl Part {
     }
 }
 
-/// What a run found.
-#[derive(Default)]
+/// What one role's cases found.
 pub struct Outcome {
-    pub targets: Vec<TargetUsed>,
-    pub obstacles: Vec<Obstacle>,
+    pub target: TargetUsed,
+    pub obstacle: Option<Obstacle>,
     pub cases: Vec<CaseResult>,
-    /// The texts to mask in every output.
-    pub secrets: Vec<String>,
     pub complete: bool,
 }
 
-/// Runs every part until all cases have ended, `on_result` breaks or `interrupt` comes.
+/// Runs the part until all its cases have ended, or `ending` is announced.
 ///
 /// `on_result` may also fill in what the harness cannot know: the command that runs the case again.
-pub async fn run(
-    parts: &[Part],
-    options: &Rc<Options>,
-    on_result: &dyn Fn(&mut CaseResult) -> ControlFlow<()>,
-    interrupt: impl Future,
-) -> Outcome {
-    let run = Run { options, on_result, secrets: Secrets::default(), outcome: RefCell::default() };
-    tokio::select! {
-        _ = try_join_all(parts.iter().map(|part| run.play(part))) => {}
-        _ = interrupt => {}
+pub async fn run(part: &Part, on_result: &dyn Fn(&mut CaseResult), ending: &Ending) -> Outcome {
+    let run = Run { part, obstacle: OnceCell::new(), hangs: Cell::new(0) };
+    let mut cases = Vec::new();
+    if !part.cases.is_empty() && ending.or(run.walk()).await.is_some() {
+        let results = stream::iter(part.schedule()).map(|case| run.case(case));
+        let mut results = results.buffer_unordered(part.player.width());
+        while let Some(Some(mut result)) = ending.or(results.next()).await {
+            on_result(&mut result);
+            cases.push(result);
+        }
     }
-    let mut outcome = run.outcome.take();
-    let order: Vec<&str> = parts.iter().flat_map(|part| &part.cases).map(|case| case.id.as_str()).collect();
-    outcome.complete = outcome.cases.len() == order.len();
-    outcome.cases.sort_by_cached_key(|case| order.iter().position(|id| *id == case.id));
-    outcome.obstacles.sort_by_key(|obstacle| obstacle.role);
-    outcome.secrets = run.secrets.take().into_iter().collect();
-    for part in parts {
-        judge::require_a_delivery(&part.player.cases(), &mut outcome.cases);
-        let hello = part.player.hello();
-        outcome.targets.push(TargetUsed {
-            role: part.player.role(),
-            target: part.target.to_string(),
-            name: hello.map(|hello| hello.name.chars().take(200).collect()),
-            dialect: hello.and_then(|hello| hello.dialect.clone()),
-        });
-    }
-    outcome
+
+    cases.sort_by_cached_key(|result| part.cases.iter().position(|case| case.id == result.id));
+    judge::require_a_delivery(&part.player.cases(), &mut cases);
+    let hello = part.player.hello();
+    let target = TargetUsed {
+        role: part.player.role(),
+        target: part.target.to_string(),
+        name: hello.map(|hello| hello.name.chars().take(200).collect()),
+        dialect: hello.and_then(|hello| hello.dialect.clone()),
+    };
+    Outcome { target, obstacle: run.obstacle.into_inner(), complete: cases.len() == part.cases.len(), cases }
 }
 
 struct Run<'a> {
-    options: &'a Rc<Options>,
-    on_result: &'a dyn Fn(&mut CaseResult) -> ControlFlow<()>,
-    secrets: Secrets,
-    outcome: RefCell<Outcome>,
+    part: &'a Part,
+    /// What halted the role.
+    obstacle: OnceCell<Obstacle>,
+    hangs: Cell<usize>,
 }
 
-/// The caller asked for the run to end.
-struct Ended;
-
 impl Run<'_> {
-    async fn play(&self, part: &Part) -> Result<(), Ended> {
-        if part.cases.is_empty() {
-            return Ok(());
-        }
-        let role = part.player.role();
-        part.plan();
-        let cx = part.context(&self.secrets, self.options, role.name());
-        if let Err(stop) = part.player.walk(&cx, false).await
+    async fn walk(&self) {
+        self.part.plan();
+        let cx = self.part.context(self.part.player.role().name());
+        if let Err(stop) = self.part.player.walk(&cx, false).await
             && !matches!(stop.kind, Kind::Accusation | Kind::Skip)
         {
-            self.halt(&cx, role, &stop);
+            self.halt(&cx, &stop);
         }
-
-        let hangs = Cell::new(0);
-        let cases = stream::iter(part.schedule()).map(|case| self.run_case(part, case, &hangs));
-        let mut results = cases.buffer_unordered(part.player.width());
-        while let Some(mut result) = results.next().await {
-            let flow = (self.on_result)(&mut result);
-            self.outcome.borrow_mut().cases.push(result);
-            if flow.is_break() {
-                return Err(Ended);
-            }
-        }
-        Ok(())
     }
 
-    async fn run_case(&self, part: &Part, case: &CaseInfo, hangs: &Cell<usize>) -> CaseResult {
-        let role = part.player.role();
-        if let Some(obstacle) = self.outcome.borrow().obstacles.iter().find(|obstacle| obstacle.role == role)
-        {
+    async fn case(&self, case: &CaseInfo) -> CaseResult {
+        if let Some(obstacle) = self.obstacle.get() {
             return judge::blocked(case, obstacle);
         }
-        let cx = part.context(&self.secrets, self.options, &case.id);
+        let cx = self.part.context(&case.id);
         let started = Instant::now();
-        let stop = part.player.run(&cx, &case.id).await.err();
-        let mut result = judge::result(&cx, part, case, stop.clone());
+        let stop = self.part.player.run(&cx, &case.id).await.err();
+        let mut result = judge::result(&cx, self.part, case, stop.clone());
         result.milliseconds = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
 
         if let Some(stop) = stop.filter(|_| !result.verdict.is_judged()) {
-            hangs.update(|count| count + usize::from(stop.kind == Kind::Hang));
-            if stop.kind == Kind::Wiring || (stop.kind == Kind::Hang && hangs.get() >= HANGS_TO_HALT) {
-                self.halt(&cx, role, &stop);
+            self.hangs.update(|count| count + usize::from(stop.kind == Kind::Hang));
+            if stop.kind == Kind::Wiring || (stop.kind == Kind::Hang && self.hangs.get() >= HANGS_TO_HALT) {
+                self.halt(&cx, &stop);
                 result.blocked = true;
             }
         }
         result
     }
 
-    fn halt(&self, cx: &Context, role: Role, stop: &Stop) {
-        let obstacles = &mut self.outcome.borrow_mut().obstacles;
-        if obstacles.iter().all(|obstacle| obstacle.role != role) {
-            obstacles.push(judge::obstacle(cx, role, stop));
-        }
+    fn halt(&self, cx: &Context, stop: &Stop) {
+        self.obstacle.get_or_init(|| judge::obstacle(cx, self.part.player.role(), stop));
     }
 }

@@ -19,7 +19,7 @@ mod stage;
 mod vectors;
 mod weaknesses;
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use sealcheck_harness::adapter::{Adapters, Hello};
 use sealcheck_harness::{Case, Checked, Context, Stop, Subject};
@@ -34,7 +34,7 @@ use crate::{Setup, Tested};
 
 pub struct HandshakeClient {
     adapters: Adapters,
-    binding: Rc<Binding>,
+    binding: Arc<Binding>,
 }
 
 impl Tested for HandshakeClient {
@@ -130,7 +130,7 @@ impl Subject for HandshakeClient {
         Ok(Stage {
             cx: cx.clone(),
             adapters: self.adapters.clone(),
-            binding: Rc::clone(&self.binding),
+            binding: Arc::clone(&self.binding),
             dialect,
         })
     }

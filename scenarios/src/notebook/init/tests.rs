@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use sealcheck_harness::http::{self, Action};
 use sealcheck_harness::{Options, block_on};
@@ -40,8 +41,8 @@ fn study(mut host: Host, distort: Distortion) -> Checked<Studied> {
         })
         .await?;
         let target = format!("{}/stray-agents", server.origin()).parse().unwrap();
-        let options = Rc::new(Options { disposable: true, ..Options::default() });
-        draft(Some(&Setup { target, binding: Rc::default(), options }), None).await
+        let options = Arc::new(Options { disposable: true, ..Options::default() });
+        draft(Some(&Setup { target, binding: Arc::default(), options }), None).await
     })?;
     Ok(Studied { text, exchanges: exchanges.take() })
 }

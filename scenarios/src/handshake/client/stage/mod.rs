@@ -15,7 +15,7 @@ mod situation;
 mod talk;
 mod world;
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use sealcheck_harness::adapter::Adapters;
 use sealcheck_harness::{Checked, Context};
@@ -35,7 +35,7 @@ pub use self::situation::Situation;
 pub struct Stage {
     pub cx: Context,
     pub adapters: Adapters,
-    pub binding: Rc<Binding>,
+    pub binding: Arc<Binding>,
     pub dialect: Dialect,
 }
 

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use sealcheck_harness::http::{Action as Served, Request};
@@ -111,7 +112,7 @@ impl World {
         caller: &str,
         step: usize,
     ) -> (Served, Option<String>) {
-        let binding = Rc::clone(&self.stage.binding);
+        let binding = Arc::clone(&self.stage.binding);
         let render = |reply: &Reply| Served::Reply(binding.handshake.render(request, reply));
         let talk = self.talk_of(caller, &call.action);
         let mut talk = talk.as_ref().map(|talk| talk.borrow_mut());

@@ -10,6 +10,7 @@ mod time;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::sync::Arc;
 
 pub use agents::Agent;
 pub use answer::{Answer, Fate};
@@ -56,7 +57,7 @@ impl Site {
 
 pub struct Stage {
     pub cx: Context,
-    binding: Rc<Binding>,
+    binding: Arc<Binding>,
     site: Lease<Site>,
     shelf: Option<Rc<Shelf>>,
     /// How many more writes the case may make, where there is a limit.
@@ -78,7 +79,7 @@ impl Stage {
     ) -> Self {
         Self {
             cx: cx.clone(),
-            binding: Rc::clone(&setup.binding),
+            binding: Arc::clone(&setup.binding),
             clock_at_start: site.server.as_ref().map_or(0, Server::clock_offset),
             site,
             shelf,

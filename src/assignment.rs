@@ -1,0 +1,45 @@
+//! Sharing the selected cases out among the roles.
+
+use std::sync::Arc;
+
+use anyhow::{anyhow, ensure};
+use sealcheck_harness::CaseInfo;
+use sealcheck_harness::run::{Part, select};
+use sealcheck_reports::{Role, Selection};
+use sealcheck_scenarios::{Setup, suite};
+
+/// A role, its target and its cases. Unlike the [`Part`] that it opens into, it can be handed to another thread.
+pub struct Assignment {
+    role: Role,
+    setup: Setup,
+    pub cases: Vec<CaseInfo>,
+}
+
+impl Assignment {
+    pub fn share_out(setups: Vec<(Role, Setup)>, selection: &Selection) -> anyhow::Result<Vec<Self>> {
+        let cases = setups.iter().flat_map(|(role, _)| suite(*role).cases()).collect();
+        let selected = select(cases, selection).map_err(|glob| {
+            anyhow!(
+                "`--only {glob}` matches no case and no requirement of these targets; `sealcheck list` shows them"
+            )
+        })?;
+        ensure!(!selected.is_empty(), "no case is left once --only, --quick and --shard are applied");
+        let cases_of = |role| selected.iter().filter(move |case| Role::of_case(&case.id) == Some(role));
+        let assign = |(role, setup)| Self { role, setup, cases: cases_of(role).cloned().collect() };
+        Ok(setups.into_iter().map(assign).collect())
+    }
+
+    /// Starts nothing and contacts nothing.
+    pub fn open(&self) -> anyhow::Result<Part> {
+        let Self { role, setup, cases } = self;
+        Ok(Part {
+            player: suite(*role).open(setup.clone()).map_err(|stop| {
+                anyhow!("--{role}: {} {}", stop.message, stop.diagnosis.as_deref().unwrap_or_default())
+            })?,
+            target: setup.target.clone(),
+            options: Arc::clone(&setup.options),
+            requirements: suite(*role).requirements(),
+            cases: cases.clone(),
+        })
+    }
+}
