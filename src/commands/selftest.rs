@@ -54,6 +54,8 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
         !trials.is_empty(),
         "--mode matches nothing; `sealcheck reference ROLE --list` shows the modes"
     );
+    // A legal mode meets its whole role, and some mostly wait. Started first, they overlap with the short defects.
+    trials.sort_by_key(|(_, mode)| mode.breaks.is_some());
 
     let mut held = Vec::new();
     let try_one = async |&(role, mode): &(Role, ModeInfo), ending: &Ending| {
