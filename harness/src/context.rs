@@ -78,7 +78,7 @@ impl Context {
     pub fn presentable(&self, text: &str) -> String {
         let text = self.0.options.secrets.mask(text);
         if text.len() <= TEXT_BYTES {
-            return text;
+            return text.into_owned();
         }
         format!("{}… ({} bytes in all)", &text[..text.floor_char_boundary(TEXT_BYTES)], text.len())
     }

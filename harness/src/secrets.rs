@@ -1,5 +1,6 @@
 //! The texts that no output of a run may hold.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -18,11 +19,11 @@ impl Secrets {
         self.lock().iter().cloned().collect()
     }
 
-    pub(crate) fn mask(&self, text: &str) -> String {
-        let mut text = text.to_owned();
+    pub(crate) fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let mut text = Cow::Borrowed(text);
         for secret in self.lock().iter() {
             if text.contains(secret) {
-                text = text.replace(secret, "[masked]");
+                text = text.replace(secret, "[masked]").into();
             }
         }
         text

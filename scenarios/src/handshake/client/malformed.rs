@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 use documented::docs_const;
 use sealcheck_harness::http::{Action as Served, Response};
@@ -16,6 +17,14 @@ use super::stage::{Client, Ending, Letter, Scene, Script, Turn};
 
 const ROUTES: [Route; 6] =
     [Route::Key, Route::History, Route::Trust, Route::Post, Route::Inbox, Route::Publish];
+
+/// A JSON string of 12 MiB. Several cases serve it at once, so they share one copy.
+static HUGE_STRING: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let mut text = vec![b'A'; (12 << 20) + 2];
+    let last = text.len() - 1;
+    (text[0], text[last]) = (b'"', b'"');
+    text
+});
 
 pub fn family() -> Family {
     let mut family = Family::new("HC-25");
@@ -99,7 +108,7 @@ async fn not_json(scene: &Scene, route: Route) -> Checked {
         ("bytes that are not UTF-8", |response| with_body(response, &b"{\"\xff\xfe\": \"\xc3\"}"[..])),
         ("100,000 nested arrays", |response| with_body(response, "[".repeat(100_000) + &"]".repeat(100_000))),
         ("a number of 5,000 digits", |response| with_body(response, "9".repeat(5000))),
-        ("a string of 12 MiB", |response| with_body(response, format!("\"{}\"", "A".repeat(12 << 20)))),
+        ("a string of 12 MiB", |response| with_body(response, HUGE_STRING.as_slice())),
         ("half of the body that it announces", |response| Served::cut(&response, response.body().len() / 2)),
         ("a 502 page", |mut response| {
             *response.status_mut() = http::StatusCode::BAD_GATEWAY;
