@@ -76,11 +76,11 @@ impl Context {
 
     /// `text` as a report may keep it. Masking comes first, since half of a secret could not be found later.
     pub fn presentable(&self, text: &str) -> String {
-        let text = self.0.options.secrets.mask(text);
+        let masked = self.0.options.secrets.mask(&text[..text.floor_char_boundary(2 * TEXT_BYTES)]);
         if text.len() <= TEXT_BYTES {
-            return text.into_owned();
+            return masked.into_owned();
         }
-        format!("{}… ({} bytes in all)", &text[..text.floor_char_boundary(TEXT_BYTES)], text.len())
+        format!("{}… ({} bytes in all)", &masked[..masked.floor_char_boundary(TEXT_BYTES)], text.len())
     }
 
     /// Records a message between two actors, and returns its position for [`Self::mark`].

@@ -13,7 +13,7 @@ mod pool;
 mod process;
 mod record;
 pub mod run;
-mod secrets;
+pub mod secrets;
 mod server;
 mod state;
 mod stop;
