@@ -4,6 +4,7 @@ mod common;
 
 use common::{Sandbox, reference};
 use sealcheck_reports::{Evidence, Report, Role, Verdict};
+use sealcheck_scenarios::verify::recompute;
 
 const REPAIRED: [&str; 3] = ["HW-01", "HW-02", "HW-03"];
 
@@ -18,11 +19,13 @@ fn attack(flags: &str) -> Report {
 }
 
 #[test]
-fn version_1_falls_to_every_attack_and_each_leaves_a_box_to_check() {
+fn version_1_falls_to_every_attack_and_each_leaves_evidence_that_holds() {
     for case in attack("").cases {
         assert_eq!((case.verdict, case.delivered), (Verdict::Weakness, Some(true)), "{}", case.id);
-        let opens = |evidence: &Evidence| matches!(evidence, Evidence::SealedBox { content: Some(_), .. });
-        assert!(case.evidence.iter().any(opens), "{}", case.id);
+        // That a history was cut cannot be shown from what is left of it.
+        let is_provable = !case.id.contains("erased-key-change");
+        assert_eq!(case.evidence.iter().any(Evidence::shows_a_fault), is_provable, "{}", case.id);
+        assert!(case.evidence.iter().all(|evidence| recompute(evidence).is_ok()), "{}", case.id);
     }
 }
 

@@ -6,84 +6,201 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// One piece of evidence. Bytes are in standard padded base64 unless a field says otherwise.
+///
+/// Most kinds are false of every honest run. The rest only help to read a transcript: see `shows_a_fault`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Evidence {
-    /// The SHA-256 of the text `preimage` is `sha256`, in hex.
-    Hash { about: String, preimage: String, sha256: String },
-    /// Under `key`, the note opens to `plaintext`, or does not open when that is absent.
-    Note { about: String, key: String, note: Encryption, plaintext: Option<String> },
+    /// The SHA-256 of the text `preimage` is `sha256`, in hex, and not `used`, which the target took for it.
+    Hash {
+        about: String,
+        preimage: String,
+        sha256: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        used: Option<String>,
+    },
+    /// Under `key`, the note opens to `plaintext` and not to `expected`, or does not open when `plaintext` is absent.
+    Note {
+        about: String,
+        key: String,
+        note: Encryption,
+        plaintext: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        expected: Option<String>,
+    },
+    /// One note opens under two keys, to two texts.
+    TwoKeys { note: Encryption, first_key: String, second_key: String },
     /// Two different encryptions share one nonce.
     RepeatedNonce { first: Encryption, second: Encryption },
     /// `hash_key`, a GHASH key in hex, explains the tags of both originals and of a third note that differs from them.
     Forgery { first: Encryption, second: Encryption, hash_key: String, forged: Encryption },
     /// Under `secret_key`, the sealed box opens to `content`, or does not open when that is absent.
     SealedBox { about: String, secret_key: String, sealed: String, content: Option<String> },
-    /// Histories of one notebook that part ways, and the sequence that the client had verified.
+    /// Two different sealed boxes begin with one ephemeral key.
+    RepeatedEphemeralKey { first: String, second: String },
+    /// A box for `recipient` opens under a key that is not the recipient's.
+    WrongKey { recipient: Agent, sent: Opened },
+    /// What `sender` sealed to `recipient` is also in `answer`, which opens under the key of neither.
+    Disclosure { sender: Agent, recipient: Agent, sent: Opened, answer: Opened },
+    /// The challenge of `victim` to `verified` came back in `reply`, by way of `answer`, which `owner` sealed to a
+    /// third key. The owner has the key of `verified`, under the same id or another.
+    Relay { victim: Agent, verified: Agent, owner: Agent, challenge: Opened, answer: Opened, reply: Opened },
+    /// Histories of one notebook, where the second does not continue the first, and the sequence that the client
+    /// had verified.
     Chains { chains: Vec<Chain>, checkpoint: Option<u64> },
 }
 
 impl Evidence {
-    /// What this evidence claims, in one sentence.
+    /// Whether the claim is false of every honest run. That a box opens, for one, is true of honest boxes too.
+    pub fn shows_a_fault(&self) -> bool {
+        !matches!(
+            self,
+            Self::Hash { used: None, .. }
+                | Self::Note { plaintext: Some(_), expected: None, .. }
+                | Self::SealedBox { content: Some(_), .. }
+        )
+    }
+
+    /// What this evidence claims and, where that is not plain, how an honest run differs.
     pub fn claim(&self) -> String {
         match self {
-            Self::Hash { about, .. } => format!("{about}: the text has this SHA-256."),
-            Self::Note { about, plaintext: Some(_), .. } => {
-                format!("{about}: the note opens to this plaintext.")
+            Self::Hash { about, used: Some(_), .. } => {
+                format!("{about}: the text has this SHA-256, and the target used another.")
             }
-            Self::Note { about, .. } => format!("{about}: the note does not open under this key."),
-            Self::RepeatedNonce { .. } => "Two different encryptions share one nonce.".to_owned(),
+            Self::Hash { about, .. } => format!("{about}: the text has this SHA-256."),
+            Self::Note { about, plaintext: None, .. } => {
+                format!("{about}: the note does not open under the notebook's key.")
+            }
+            Self::Note { about, expected: Some(_), .. } => {
+                format!("{about}: the note opens to another plaintext than it was to hold.")
+            }
+            Self::Note { about, .. } => format!("{about}: the note opens to this plaintext."),
+            Self::TwoKeys { .. } => {
+                "One note opens under two keys, to two texts. An honest note opens under one key only.".into()
+            }
+            Self::RepeatedNonce { .. } => {
+                "Two different encryptions share one nonce. Random nonces of 12 bytes do not meet by chance."
+                    .into()
+            }
             Self::Forgery { .. } => {
-                "One GHASH key explains the tags of two notes with one nonce, and of a forged third."
-                    .to_owned()
+                "One GHASH key, the secret behind AES-GCM's tags, explains the tags of two \
+                 notes with one nonce, and of a forged third."
+                    .into()
             }
             Self::SealedBox { about, content: Some(_), .. } => {
                 format!("{about}: the box opens to this content.")
             }
             Self::SealedBox { about, .. } => format!("{about}: the box does not open under this key."),
-            Self::Chains { .. } => "Each history is linked from entry to entry, and they differ.".to_owned(),
+            Self::RepeatedEphemeralKey { .. } => {
+                "Two different boxes begin with the same 32 bytes, a key that must be new for each box."
+                    .into()
+            }
+            Self::WrongKey { .. } => {
+                "A box for the recipient opens under a key that is not the recipient's.".into()
+            }
+            Self::Disclosure { .. } => {
+                "What the sender sealed to the recipient is also in an answer that opens \
+                 under a third key. In an honest handshake the answer opens under the sender's."
+                    .into()
+            }
+            Self::Relay { verified, owner, .. } => format!(
+                "{}he same bytes are in three boxes: the challenge, sealed to the owner's key; the answer, sealed \
+                 to a third key, the attacker's; and the reply, sealed to the victim's. In an honest handshake \
+                 they are only ever sealed to the keys of its two parties.",
+                if verified.id == owner.id { "T" } else { "Two ids have one public key, and t" }
+            ),
+            Self::Chains { .. } => {
+                "Each history is linked from entry to entry, and the second does not continue \
+                 the first. An honest history only grows."
+                    .into()
+            }
         }
     }
 
     /// The values that the claim is about, each with its name.
     pub(crate) fn values(&self) -> Vec<(String, String)> {
-        let named = |name: &str, value: &String| (name.to_owned(), value.clone());
-        let parts = |which: &str, note: &Encryption| {
-            [("aad", &note.aad), ("nonce", &note.nonce), ("ciphertext", &note.ciphertext)]
-                .map(|(name, value)| named(&format!("{which} {name}"), value))
-        };
-        let mut values = Vec::new();
-        match self {
-            Self::Hash { preimage, sha256, .. } => {
-                values.extend([named("text", preimage), named("sha256", sha256)])
+        let one = |name: &str, value: &String| vec![(name.to_owned(), value.clone())];
+        let optional =
+            |name, value: &Option<String>| value.iter().flat_map(|value| one(name, value)).collect();
+        let values = match self {
+            Self::Hash { preimage, sha256, used, .. } => {
+                vec![one("text", preimage), one("sha256", sha256), optional("hash used", used)]
             }
-            Self::Note { key, note, plaintext, .. } => {
-                values.push(named("key", key));
-                values.extend(parts("note", note));
-                values.extend(plaintext.iter().map(|plaintext| named("plaintext", plaintext)));
+            Self::Note { key, note, plaintext, expected, .. } => vec![
+                one("key", key),
+                note.values("note"),
+                optional("plaintext", plaintext),
+                optional("expected plaintext", expected),
+            ],
+            Self::TwoKeys { note, first_key, second_key } => {
+                vec![note.values("note"), one("first key", first_key), one("second key", second_key)]
             }
-            Self::RepeatedNonce { first, second } => {
-                values.extend([parts("first", first), parts("second", second)].concat());
-            }
-            Self::Forgery { first, second, hash_key, forged } => {
-                values.extend(
-                    [parts("first", first), parts("second", second), parts("forged", forged)].concat(),
-                );
-                values.push(named("GHASH key", hash_key));
-            }
+            Self::RepeatedNonce { first, second } => vec![first.values("first"), second.values("second")],
+            Self::Forgery { first, second, hash_key, forged } => vec![
+                first.values("first"),
+                second.values("second"),
+                forged.values("forged"),
+                one("GHASH key", hash_key),
+            ],
             Self::SealedBox { secret_key, sealed, content, .. } => {
-                values.extend([named("secret key", secret_key), named("box", sealed)]);
-                values.extend(content.iter().map(|content| named("content", content)));
+                vec![one("secret key", secret_key), one("box", sealed), optional("content", content)]
             }
+            Self::RepeatedEphemeralKey { first, second } => {
+                vec![one("first box", first), one("second box", second)]
+            }
+            Self::WrongKey { recipient, sent } => vec![recipient.values("recipient"), sent.values("box")],
+            Self::Disclosure { sender, recipient, sent, answer } => vec![
+                sender.values("sender"),
+                recipient.values("recipient"),
+                sent.values("box"),
+                answer.values("answer"),
+            ],
+            Self::Relay { victim, verified, owner, challenge, answer, reply } => vec![
+                victim.values("victim"),
+                owner.values("owner"),
+                if verified == owner { Vec::new() } else { verified.values("impostor") },
+                challenge.values("challenge"),
+                answer.values("answer"),
+                reply.values("reply"),
+            ],
             Self::Chains { chains, checkpoint } => {
                 let sequences = telling_sequences(chains, *checkpoint);
-                values.extend(chains.iter().map(|chain| (chain.label.clone(), chain.outline(&sequences))));
-                values.extend(
-                    checkpoint.map(|sequence| ("checkpoint".to_owned(), format!("entry {sequence}"))),
-                );
+                vec![
+                    chains.iter().map(|chain| (chain.label.clone(), chain.outline(&sequences))).collect(),
+                    optional("checkpoint", &checkpoint.map(|sequence| format!("entry {sequence}"))),
+                ]
             }
-        }
-        values
+        };
+        values.concat()
+    }
+}
+
+/// An agent of the handshake, and its public key.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Agent {
+    pub id: String,
+    pub key: String,
+}
+
+impl Agent {
+    fn values(&self, name: &str) -> Vec<(String, String)> {
+        vec![(format!("{name}'s id"), self.id.clone()), (format!("{name}'s key"), self.key.clone())]
+    }
+}
+
+/// A sealed box, and a secret key that opens it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Opened {
+    pub sealed: String,
+    pub secret_key: String,
+}
+
+impl Opened {
+    fn values(&self, name: &str) -> Vec<(String, String)> {
+        vec![
+            (name.to_owned(), self.sealed.clone()),
+            (format!("secret that opens {name}"), self.secret_key.clone()),
+        ]
     }
 }
 
@@ -95,6 +212,13 @@ pub struct Encryption {
     pub nonce: String,
     /// The ciphertext followed by its tag.
     pub ciphertext: String,
+}
+
+impl Encryption {
+    fn values(&self, which: &str) -> Vec<(String, String)> {
+        let parts = [("aad", &self.aad), ("nonce", &self.nonce), ("ciphertext", &self.ciphertext)];
+        parts.into_iter().map(|(name, value)| (format!("{which} {name}"), value.clone())).collect()
+    }
 }
 
 /// One history of a notebook, oldest entry first.

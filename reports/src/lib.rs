@@ -22,7 +22,7 @@ mod transcript;
 mod verdict;
 
 pub use baseline::{AppliedBaseline, Baseline, Known};
-pub use evidence::{Chain, Encryption, Evidence, Link};
+pub use evidence::{Agent, Chain, Encryption, Evidence, Link, Opened};
 pub use finding::{Fault, Finding, SavedFinding, Verification};
 pub use input::InputError;
 pub use mask::{MASKED, Mask};

@@ -13,7 +13,7 @@ pub enum Level {
     Rule,
     /// The protocol is silent, and an implementation can add it and stay interoperable.
     Hardening,
-    /// Every faithful implementation falls to it.
+    /// An attack that works although every published rule is kept.
     Weakness,
 }
 
@@ -62,6 +62,12 @@ pub struct Requirement {
     /// Whether the document itself admits this weakness.
     #[serde(default)]
     pub conceded: bool,
+    /// For a weakness, what the document says at `sources`, in our words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub claim: Option<String>,
+    /// For a weakness, what stops or limits the attack without leaving version 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub defence: Option<String>,
     /// What an attacker needs, or what has to happen, for a breach to do harm.
     pub needs: String,
     /// The harm that a breach does.
@@ -90,9 +96,7 @@ impl Requirement {
             (Level::Rule, pointers) => format!("{document}: {pointers}"),
             (Level::Hardening, pointers) => format!("{document} does not require this; see {pointers}"),
             (Level::Weakness, pointers) if self.conceded => format!("{document} concedes this at {pointers}"),
-            (Level::Weakness, pointers) => {
-                format!("{document} does not concede this; at stake is {pointers}")
-            }
+            (Level::Weakness, pointers) => format!("{document}, at {pointers}"),
         }
     }
 }

@@ -13,7 +13,7 @@ pub enum Verdict {
     Pass,
     /// The check does not apply to this target.
     Skip,
-    /// The attack worked, and no faithful implementation could have stopped it.
+    /// The attack worked, although the target kept every published rule.
     Weakness,
     /// A hardening is missing.
     Warn,

@@ -1,25 +1,53 @@
 //! Recomputes what a piece of evidence claims, from its own bytes alone.
 
 use sealcheck_protocol::encoding::{from_base64, sha256_hex};
-use sealcheck_protocol::handshake::sealed::KeyPair;
+use sealcheck_protocol::handshake::sealed::{KeyPair, PublicKey};
 use sealcheck_protocol::notebook::entry::decrypt;
 use sealcheck_protocol::notebook::ghash::{self, Message};
-use sealcheck_reports::{Chain, Encryption, Evidence};
+use sealcheck_reports::{Agent, Chain, Encryption, Evidence, Opened};
 
 /// Why a claim is false, if it is.
 type Recomputed<T = ()> = Result<T, &'static str>;
 
 pub fn recompute(evidence: &Evidence) -> Recomputed {
     match evidence {
-        Evidence::Hash { preimage, sha256, .. } => {
-            require(sha256_hex(preimage) == *sha256, "The text has another SHA-256.")
+        Evidence::Hash { preimage, sha256, used, .. } => {
+            require(sha256_hex(preimage) == *sha256, "The text has another SHA-256.")?;
+            require(used.as_ref() != Some(sha256), "The target used the right hash.")
         }
-        Evidence::Note { key, note, plaintext, .. } => opens_to(open_note(&secret(key)?, note), plaintext),
+        Evidence::Note { key, note, plaintext, expected, .. } => {
+            opens_to(open_note(&secret(key)?, note), plaintext)?;
+            require(expected.is_none() || expected != plaintext, "It opens to what it was to hold.")
+        }
+        Evidence::TwoKeys { note, first_key, second_key } => {
+            let open = |key| open_note(&secret(key)?, note).ok_or("It does not open under both keys.");
+            require(open(first_key)? != open(second_key)?, "Both readers get the same text.")
+        }
         Evidence::RepeatedNonce { first, second } => share_a_nonce(first, second),
         Evidence::Forgery { first, second, hash_key, forged } => forgery(hash_key, [first, second, forged]),
         Evidence::SealedBox { secret_key, sealed, content, .. } => {
             let recipient = KeyPair::from_secret(secret(secret_key)?);
             opens_to(from_base64(sealed).and_then(|sealed| recipient.open(&sealed)), content)
+        }
+        Evidence::RepeatedEphemeralKey { first, second } => {
+            let (first, second) = (bytes(first)?, bytes(second)?);
+            let is_shared = first.first_chunk::<32>().is_some_and(|key| second.starts_with(key));
+            require(is_shared, "The ephemeral keys differ.")?;
+            require(first != second, "The boxes are the same, which is a retry.")
+        }
+        Evidence::WrongKey { recipient, sent } => {
+            require(open(sent)?.0 != key_of(recipient)?, "It is sealed to the recipient's own key.")
+        }
+        Evidence::Disclosure { sender, recipient, sent, answer } => {
+            disclosed([sender, recipient], sent, answer).map(drop)
+        }
+        Evidence::Relay { victim, verified, owner, challenge, answer, reply } => {
+            require(verified.key == owner.key, "The verified agent did not publish the owner's key.")?;
+            let content = disclosed([victim, owner], challenge, answer)?;
+            require(
+                open(reply)? == (key_of(victim)?, content),
+                "The reply does not bring the victim its challenge.",
+            )
         }
         Evidence::Chains { chains, .. } => part_ways(chains),
     }
@@ -51,6 +79,26 @@ fn opens_to(opened: Option<Vec<u8>>, claimed: &Option<String>) -> Recomputed {
     }
 }
 
+fn key_of(agent: &Agent) -> Recomputed<PublicKey> {
+    secret(&agent.key)
+}
+
+/// The public key that a box was sealed to, and its content.
+fn open(opened: &Opened) -> Recomputed<(PublicKey, Vec<u8>)> {
+    let pair = KeyPair::from_secret(secret(&opened.secret_key)?);
+    Ok((pair.public, pair.open(&bytes(&opened.sealed)?).ok_or("A box does not open.")?))
+}
+
+/// The content of `sent`, if `answer` takes it to a key of neither party.
+fn disclosed([sender, recipient]: [&Agent; 2], sent: &Opened, answer: &Opened) -> Recomputed<Vec<u8>> {
+    let ((sealed_to, content), (answered_to, answered)) = (open(sent)?, open(answer)?);
+    require(sealed_to == key_of(recipient)?, "The first box is not sealed to its recipient.")?;
+    require(answered == content, "The answer holds other bytes.")?;
+    let is_third_key = answered_to != sealed_to && answered_to != key_of(sender)?;
+    require(is_third_key, "The answer is sealed to one of the two parties, as in any honest handshake.")?;
+    Ok(content)
+}
+
 fn share_a_nonce(first: &Encryption, second: &Encryption) -> Recomputed {
     require(first.nonce == second.nonce, "The nonces differ.")?;
     require(first != second, "Two of the encryptions are the same, which is a retry.")
@@ -78,8 +126,8 @@ fn part_ways(chains: &[Chain]) -> Recomputed {
             require(follows, "An entry does not follow the one before it.")?;
         }
     }
-    let differ = chains.iter().zip(chains.iter().skip(1)).any(|(one, next)| one.links != next.links);
-    require(differ, "There are no two histories that differ.")
+    let departs = matches!(chains, [first, second, ..] if !second.links.starts_with(&first.links));
+    require(departs, "The second history continues the first, as an honest one does.")
 }
 
 #[cfg(test)]
@@ -128,7 +176,7 @@ mod tests {
     fn a_hash_rests_on_every_character() {
         let sha256 = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad".to_owned();
         assert_rests_on(
-            Evidence::Hash { about: String::new(), preimage: "abc".into(), sha256 },
+            Evidence::Hash { about: String::new(), preimage: "abc".into(), sha256, used: None },
             &["/preimage", "/sha256"],
         );
     }
@@ -140,6 +188,7 @@ mod tests {
             key: to_base64(KEY),
             note: note("a", "one"),
             plaintext,
+            expected: None,
         };
         let parts = ["/key", "/note/aad", "/note/nonce", "/note/ciphertext", "/plaintext"];
         assert_rests_on(claim(Some(to_base64("one"))), &parts);

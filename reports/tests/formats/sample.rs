@@ -16,6 +16,8 @@ fn requirement(id: &str, level: Level, title: &str, text: &str) -> Requirement {
         text: text.into(),
         sources: vec!["/trust/2".into()],
         conceded: level == Level::Weakness,
+        claim: None,
+        defence: None,
         needs: "Control of the host, or of the path to it.".into(),
         impact: "The reader trusts notes that it should not.".into(),
         fix: "Check before use, also after a `head_conflict`.".into(),

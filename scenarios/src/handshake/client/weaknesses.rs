@@ -1,4 +1,4 @@
-//! What version 1 lets an attacker do to any faithful client: HW-01 to HW-04.
+//! What version 1 lets an attacker do to a client that keeps every rule: HW-01 to HW-04.
 //!
 //! The attacker uses no key but its own. In the `bound` dialect the same moves are made with that dialect's messages.
 
@@ -7,8 +7,8 @@ use sealcheck_harness::{Checked, Stop};
 use sealcheck_protocol::encoding::{from_base64, to_base64};
 use sealcheck_protocol::handshake::adapter::{IMPORT_KEY, Side};
 use sealcheck_protocol::handshake::dialect::{Challenge, Dialect};
-use sealcheck_protocol::handshake::sealed::{KeyPair, SecretKey, seal};
-use sealcheck_reports::Evidence;
+use sealcheck_protocol::handshake::sealed::{SecretKey, seal};
+use sealcheck_reports::{Agent, Evidence, Opened};
 
 use super::family::Family;
 use super::stage::{Client, Letter, Live, Meaning, Peer, Scene, Script, Situation};
@@ -33,57 +33,74 @@ async fn witness(scene: &Scene, name: &'static str, side: Side) -> Checked<(Clie
 }
 
 /// The attacker presents `sealed` as its challenge in an ordinary handshake, and opens the answer, if one comes.
-async fn ask(scene: &Scene, oracle: &Client, side: Side, sealed: &[u8]) -> Checked<Option<Vec<u8>>> {
+async fn ask(
+    scene: &Scene,
+    oracle: &Client,
+    side: Side,
+    sealed: &[u8],
+) -> Checked<Option<(Opened, Vec<u8>)>> {
     let (attacker, sealed) = (Peer { name: "attacker", ..scene.peer() }, sealed.to_vec());
+    scene
+        .cx
+        .attack("attacker", &format!("starts a handshake as {}, an id with a key of its own", attacker.id));
     let letter = Letter::attack("somebody else's box as its challenge").wrapped(move |_| sealed.clone());
     let outcome = scene.handshake(oracle, &attacker, side, Script::challenging([letter])).await?;
     outcome.must_have_met_the_attack()?;
     let talk = outcome.talk();
     let answer = talk.posted.iter().find(|posted| posted.meaning != Meaning::Challenge);
-    answer.inspect(|posted| posted.attach(&scene.cx, "The answer, opened with the attacker's own key"));
-    Ok(answer.and_then(|posted| posted.content().map(<[u8]>::to_vec)))
+    let answer = answer.and_then(|posted| Some((posted.with_secret()?, posted.content()?.to_vec())));
+    Ok(answer.inspect(|_| scene.cx.attack("attacker", "opens the answer with its own key")))
 }
 
-fn attach_original(scene: &Scene, secret: Option<SecretKey>, sealed: &[u8]) {
-    let Some(pair) = secret.map(KeyPair::from_secret) else { return };
-    scene.cx.evidence(Evidence::SealedBox {
-        about: "The box that the attacker could not open, under its recipient's key".into(),
-        secret_key: to_base64(pair.secret),
-        sealed: to_base64(sealed),
-        content: pair.open(sealed).map(to_base64),
-    });
+fn opened_by(secret: SecretKey, sealed: &[u8]) -> Opened {
+    Opened { sealed: to_base64(sealed), secret_key: to_base64(secret) }
 }
 
 /// The victim has a handshake with the id that `pose` gives the attacker, whose published key is the owner's. The
 /// attacker has the owner open the victim's challenge. Says whether the victim reported success.
 async fn fools_victim(scene: &Scene, side: Side, pose: impl Fn(&Client) -> Peer) -> Checked<bool> {
-    let (victim, _) = witness(scene, "victim", side).await?;
-    let (owner, secret) = witness(scene, "key owner", Side::Responder).await?;
+    let (victim, victim_secret) = witness(scene, "victim", side).await?;
+    let (owner, owner_secret) = witness(scene, "key owner", Side::Responder).await?;
     let relay = async |live: &Live| {
         if side == Side::Responder {
             live.talk().challenge_with(&[Letter::honest()]);
         }
         let Some(challenge) = live.posted(usize::from(side == Side::Responder)).await else {
-            return Ok(false);
+            return Ok(None);
         };
         let challenge = from_base64(&challenge).unwrap_or_default();
-        attach_original(scene, secret, &challenge);
-        let Some(answer) = ask(scene, &owner, Side::Responder, &challenge).await? else { return Ok(false) };
-        live.talk().reply_with(&[Letter::attack("the owner's answer, sealed again for the victim")], &answer);
+        let Some((answer, content)) = ask(scene, &owner, Side::Responder, &challenge).await? else {
+            return Ok(None);
+        };
+        live.talk()
+            .reply_with(&[Letter::attack("the owner's answer, sealed again for the victim")], &content);
+        let reply = live.talk().sent.last().map(|sent| sent.envelope.clone()).unwrap_or_default();
         if side == Side::Initiator {
             live.talk().challenge_with(&[Letter::honest()]);
         }
-        Ok(true)
+        Ok(Some((challenge, answer, reply)))
     };
     let attacker = pose(&owner);
-    let (outcome, is_relayed) =
+    let (outcome, boxes) =
         scene.handshake_while(&victim, &attacker, side, Script::honest().played_by_hand(), relay).await?;
-    if !is_relayed {
+    let Some((challenge, answer, reply)) = boxes else {
         return Err(Stop::inconclusive(
             "The victim sent no challenge, or the key's owner did not answer it.",
         ));
-    }
+    };
     outcome.must_have_met_the_attack()?;
+    if let (Some(victim_secret), Some(owner_secret), Dialect::V1) =
+        (victim_secret, owner_secret, scene.dialect)
+    {
+        scene.cx.evidence(Evidence::Relay {
+            victim: victim.agent(),
+            verified: Agent { id: attacker.id, ..owner.agent() },
+            owner: owner.agent(),
+            challenge: opened_by(owner_secret, &challenge),
+            answer,
+            reply: opened_by(victim_secret, &reply),
+        });
+    }
     scene.cx.summarise("The owner answered the relayed challenge, and the victim refused that answer.");
     Ok(outcome.succeeded())
 }
@@ -93,8 +110,9 @@ async fn fools_victim(scene: &Scene, side: Side, pose: impl Fn(&Client) -> Peer)
 #[docs_const]
 async fn borrowed_key(scene: &Scene, side: Side) -> Checked {
     let pose = |owner: &Client| {
-        scene.cx.attack("attacker", "publishes the owner's public key as its own");
-        scene.impostor(&to_base64(owner.key))
+        let impostor = scene.impostor(&to_base64(owner.key));
+        scene.cx.attack("attacker", &format!("publishes the owner's public key as that of {}", impostor.id));
+        impostor
     };
     if fools_victim(scene, side, pose).await? {
         let message = format!(
@@ -125,19 +143,19 @@ async fn relay(scene: &Scene, side: Side) -> Checked {
 #[docs_const]
 async fn decryption_oracle(scene: &Scene, side: Side) -> Checked {
     let (client, secret) = witness(scene, "client", side).await?;
+    let sender = scene.peer();
     for dialect in [Dialect::V1, scene.dialect] {
         let confided: Challenge = scene.cx.bytes();
         let sealed =
             seal(&client.key, &dialect.challenge(&confided), &mut scene.cx.secrets()).unwrap_or_default();
-        scene.cx.say(
-            "third party",
-            "client",
-            "seals a secret of 32 bytes, in some other room",
-            &to_base64(&sealed),
-        );
-        attach_original(scene, secret, &sealed);
-        let answer = ask(scene, &client, side, &sealed).await?;
-        if answer.is_some_and(|answer| answer.array_windows().any(|bytes| *bytes == confided)) {
+        let deed = format!("seals a secret of 32 bytes as {}, in some other room", sender.id);
+        scene.cx.say("third party", "client", &deed, &to_base64(&sealed));
+        let Some((answer, content)) = ask(scene, &client, side, &sealed).await? else { continue };
+        if content.array_windows().any(|bytes| *bytes == confided) {
+            if let Some(secret) = secret.filter(|_| content == dialect.challenge(&confided)) {
+                let (sender, recipient, sent) = (sender.agent(), client.agent(), opened_by(secret, &sealed));
+                scene.cx.evidence(Evidence::Disclosure { sender, recipient, sent, answer });
+            }
             let message = format!(
                 "As {side}, the client opened a third party's box, and sealed its content to the attacker."
             );
@@ -152,10 +170,14 @@ async fn decryption_oracle(scene: &Scene, side: Side) -> Checked {
 #[docs_const]
 async fn substituted_first_key(scene: &Scene, side: Side) -> Checked {
     let (client, peer) = scene.meet(side, Situation::FirstContact).await?;
-    let host = scene.rotate(&Peer { name: "attacker", ..peer });
+    let host = scene.rotate(&Peer { name: "attacker", ..peer.clone() });
     scene.erase_history(&host, 1);
     let script = Script::showing("a key of its own as the peer's first and only one");
-    scene.handshake(&client, &host, side, script).await?.must_refuse()
+    let outcome = scene.handshake(&client, &host, side, script).await?;
+    if let Some(sent) = outcome.talk().challenges().find_map(|posted| posted.with_secret()) {
+        scene.cx.evidence(Evidence::WrongKey { recipient: peer.agent(), sent });
+    }
+    outcome.must_refuse()
 }
 
 /// A known peer's key is changed and changed back, and the host erases both changes from the history.

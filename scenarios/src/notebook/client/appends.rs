@@ -62,7 +62,7 @@ pub async fn hash_is_the_published_one(stage: &Stage) -> Checked {
                 .expected(&sha256)
                 .received(&theirs)
                 .diagnosis(diagnosis::hash(entry, &notebook.id, &theirs).to_string());
-        stage.cx.evidence(Evidence::Hash { about: "note 1".into(), preimage, sha256 });
+        stage.cx.evidence(Evidence::Hash { about: "note 1".into(), preimage, sha256, used: Some(theirs) });
         return Err(finding);
     }
     Err(stop)

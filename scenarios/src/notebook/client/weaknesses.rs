@@ -1,4 +1,4 @@
-//! NW-01 to NW-03: attacks that work on every faithful client.
+//! NW-01 to NW-03: attacks that work although the client keeps every published rule.
 
 use documented::docs_const;
 use sealcheck_harness::adapter::Answer;
@@ -94,7 +94,8 @@ async fn junk_entry(stage: &Stage) -> Checked {
         return Ok(());
     }
     let (key, note) = (to_base64(notebook.secrets.key), notebook.encryption(&junk));
-    stage.cx.evidence(Evidence::Note { about: "the junk entry".into(), key, note, plaintext: None });
+    let about = "the junk entry".into();
+    stage.cx.evidence(Evidence::Note { about, key, note, plaintext: None, expected: None });
     let write = if can_write { "can still write" } else { "can no longer write" };
     let read = if newcomer.is_ok() { "gets nothing past it" } else { "cannot read at all" };
     Err(Stop::accuse(format!(
@@ -129,17 +130,13 @@ async fn two_keys(stage: &Stage) -> Checked {
         let Answer::Ok(reader) = stage.try_join(notebook, Access::Read).await? else { return Ok(()) };
         let Answer::Ok(notes) = reader.read().await?.answer else { return Ok(()) };
         seen.push((notes, reader.checkpoint().await?));
-        stage.cx.evidence(Evidence::Note {
-            about: format!("the one entry, under the key of {}", reader.adapter.name()),
-            key: to_base64(notebook.secrets.key),
-            note: notebook.encryption(&entry),
-            plaintext: entry.open(&notebook.id, &notebook.secrets.key).map(to_base64),
-        });
     }
     let [(one, one_checkpoint), (other, other_checkpoint)] = seen.as_slice() else { return Ok(()) };
     if one == other || one_checkpoint != other_checkpoint {
         return Ok(());
     }
+    let [first_key, second_key] = keys.map(to_base64);
+    stage.cx.evidence(Evidence::TwoKeys { note: first.encryption(&entry), first_key, second_key });
     let hash = entry.hash(&first.id);
     Err(Stop::accuse(format!("Two readers verified the same head, {hash}, and read different texts."))
         .received(format!("{one:?} and {other:?}")))

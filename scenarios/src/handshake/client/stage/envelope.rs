@@ -6,7 +6,7 @@ use sealcheck_harness::Context;
 use sealcheck_protocol::encoding::to_base64;
 use sealcheck_protocol::handshake::call::Route;
 use sealcheck_protocol::handshake::sealed::{KeyPair, PublicKey};
-use sealcheck_reports::{Evidence, Mark};
+use sealcheck_reports::{Evidence, Mark, Opened};
 
 use super::Letter;
 
@@ -51,6 +51,12 @@ impl Posted {
                 content: Some(to_base64(content)),
             });
         }
+    }
+
+    /// The box with the secret that opens it, for evidence.
+    pub fn with_secret(&self) -> Option<Opened> {
+        let (pair, _) = self.opened.as_ref()?;
+        Some(Opened { sealed: self.text.clone(), secret_key: to_base64(pair.secret) })
     }
 
     pub fn content(&self) -> Option<&[u8]> {

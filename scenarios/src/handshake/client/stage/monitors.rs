@@ -155,6 +155,9 @@ fn box_is_sound(world: &World, talk: &Talk, posted: &Posted) -> Checked {
     if !talk.is_honest {
         return Ok(());
     }
+    if let Some(sent) = posted.with_secret().filter(|_| !talk.holds(&pair.public)) {
+        cx.evidence(Evidence::WrongKey { recipient: talk.peer.agent(), sent });
+    }
     match posted.meaning {
         Meaning::Answer(_) if !talk.holds(&pair.public) => {
             Err(accuse("HC-08", "seals its answer to another key than the peer's").diagnosis(diagnose()))
@@ -233,7 +236,8 @@ fn ephemeral_keys_are_new(world: &World, talks: &[Ref<Talk>]) -> Checked {
                 // The same box in another room is a repeated challenge, or a repeated answer.
                 Some(earlier) if earlier.text == posted.text => continue,
                 Some(earlier) => {
-                    earlier.attach(cx, "The earlier box");
+                    let (first, second) = (earlier.text.clone(), posted.text.clone());
+                    cx.evidence(Evidence::RepeatedEphemeralKey { first, second });
                     "seals two boxes under one ephemeral key"
                 }
                 None if ephemeral == talk.client_key => "uses its own key as the ephemeral key",

@@ -14,6 +14,7 @@ use sealcheck_protocol::handshake::call::{Credentials, KEY_KEPT_SECONDS, Route};
 use sealcheck_protocol::handshake::dialect::Dialect;
 use sealcheck_protocol::handshake::host::Host;
 use sealcheck_protocol::handshake::sealed::{KeyPair, PublicKey, SecretKey};
+use sealcheck_reports::Agent;
 
 use super::monitors::{findings, published_key};
 use super::patience::Patience;
@@ -36,6 +37,18 @@ pub struct Peer {
     pub name: &'static str,
     /// The pair that whoever plays it holds, which need not be the published one.
     pub pair: KeyPair,
+}
+
+impl Client {
+    pub fn agent(&self) -> Agent {
+        Agent { id: self.credentials.agent_id.clone(), key: to_base64(self.key) }
+    }
+}
+
+impl Peer {
+    pub fn agent(&self) -> Agent {
+        Agent { id: self.id.clone(), key: to_base64(self.pair.public) }
+    }
 }
 
 pub struct Scene {

@@ -62,7 +62,7 @@ pub fn open_to_their_text(stage: &Stage, log: &Log, notebook: &Notebook) -> Chec
                 } else {
                     accuse_at(stage, step, "NC-03", "A note opens to another text than the client was given.")
                 };
-                finding.expected(shown(&expected.unwrap_or_default())).received(shown(plaintext))
+                finding.expected(shown(expected.as_deref().unwrap_or_default())).received(shown(plaintext))
             }
         };
         stage.cx.evidence(Evidence::Note {
@@ -70,6 +70,7 @@ pub fn open_to_their_text(stage: &Stage, log: &Log, notebook: &Notebook) -> Chec
             key: to_base64(key),
             note: notebook.encryption(entry),
             plaintext: opened.map(to_base64),
+            expected: expected.map(to_base64),
         });
         return Err(finding);
     }
@@ -113,7 +114,8 @@ pub fn continue_a_seen_head(stage: &Stage, log: &Log, notebook: &Notebook) -> Ch
         let message = format!("An append's `previous_hash` is not the hash of note {}.", seen.sequence);
         let finding =
             accuse_at(stage, step, "NC-05", message).expected(&sha256).received(&entry.previous_hash);
-        stage.cx.evidence(Evidence::Hash { about: format!("note {}", seen.sequence), preimage, sha256 });
+        let (about, used) = (format!("note {}", seen.sequence), Some(entry.previous_hash.clone()));
+        stage.cx.evidence(Evidence::Hash { about, preimage, sha256, used });
         return Err(finding.diagnosis(diagnosis.to_string()));
     }
     Ok(())
