@@ -100,7 +100,7 @@ fn a_client_alone_shows_what_it_sends_and_the_rest_is_marked() {
 }
 
 #[test]
-fn init_and_runs_share_two_notebooks_and_one_wrong_guess_on_a_running_server() {
+fn a_wrong_guess_counts_as_one_of_a_running_servers_two_notebooks() {
     let sandbox = Sandbox::new();
     let mut command = Command::new("sh");
     command
@@ -117,7 +117,7 @@ fn init_and_runs_share_two_notebooks_and_one_wrong_guess_on_a_running_server() {
     }
     let count = "import sqlite3; print(*sqlite3.connect('notebooks.db').execute('select count(*) from books').fetchone())";
     let counted = Command::new("python3").args(["-c", count]).current_dir(sandbox.path("")).output().unwrap();
-    assert_eq!(String::from_utf8_lossy(&counted.stdout).trim(), "3");
+    assert_eq!(String::from_utf8_lossy(&counted.stdout).trim(), "2");
 }
 
 #[test]

@@ -23,6 +23,8 @@ struct Spent {
     requests: usize,
     creates: usize,
     appends: BTreeMap<String, usize>,
+    /// While this is set, a create that makes a notebook is answered with a server error.
+    loses_replies: bool,
 }
 
 /// The honest host with its published quotas, at a time that stands still, and a user who tests it.
@@ -90,7 +92,11 @@ async fn count_and_serve(listener: TcpListener, state: Arc<Mutex<(Host, Spent)>>
         }
         let call = Call::parse(&request, host.binding.base_path());
         let reply = call.map_or_else(Reply::Refused, |call| host.handle(&call, Caller { address, now: 0 }));
-        Action::Reply(host.binding.render(&request, &reply))
+        let mut response = host.binding.render(&request, &reply);
+        if spent.loses_replies && matches!(reply, Reply::Created { repeat: false, .. }) {
+            *response.status_mut() = 500.try_into().unwrap();
+        }
+        Action::Reply(response)
     })
     .await;
 }
@@ -119,6 +125,32 @@ fn doctor_and_run_share_the_notebooks() {
     let doctor = scene.user.sealcheck(&["doctor", "--notebook-server", &scene.url]);
     assert_eq!((doctor.status, scene.spent().creates), (Some(0), 1), "{}", doctor.stdout);
     assert_eq!(scene.passing_run().creates, 1);
+}
+
+#[test]
+fn a_create_whose_reply_is_lost_is_not_made_twice() {
+    for command in [&["doctor"][..], &["init", "--force"]] {
+        let scene = Scene::new();
+        scene.server().1.loses_replies = true;
+        let attempt = || scene.user.sealcheck(&[command, &["--notebook-server", &scene.url]].concat()).status;
+        assert_eq!([(); 3].map(|()| attempt()), [Some(2), Some(0), Some(0)], "{command:?}");
+        assert_eq!(scene.server().0.notebooks.len(), 1, "{command:?}");
+    }
+}
+
+#[test]
+fn init_makes_no_third_notebook_whatever_goes_wrong() {
+    let scene = Scene::new();
+    scene.server().0.quotas.appends_per_notebook.count = 0;
+    let init = || scene.user.sealcheck(&["init", "--force", "--notebook-server", &scene.url]);
+    scene.user.write("wrong.toml", "[notebook]\ncapability_hash = 'bytes'\n");
+    scene.run(&["--binding", "wrong.toml"]);
+    assert_eq!([(); 3].map(|()| init().status), [Some(2); 3]);
+    scene.server().0.quotas = Quotas::PUBLISHED;
+    let finished = init();
+    assert_eq!(finished.status, Some(0), "{}", finished.stdout);
+    assert_eq!(scene.run(&["--binding", "binding.toml"]).0.status, Some(0));
+    assert_eq!(scene.server().0.notebooks.len(), 2);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 //! A role stays on one thread, inside [`block_on`], so state is shared with `Rc` and `RefCell`.
 
 pub mod adapter;
+mod budget;
 mod case;
 mod context;
 mod explore;
@@ -20,6 +21,7 @@ mod stop;
 mod target;
 mod threads;
 
+pub use budget::Budget;
 pub use case::{Case, CaseInfo, Subject};
 pub use context::{Context, Random};
 pub use explore::explore;

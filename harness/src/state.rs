@@ -48,11 +48,7 @@ impl StateFile {
 
     /// Keeps other runs off this server's saved state until the returned file is dropped.
     pub fn lock(&self) -> Checked<File> {
-        let open = || {
-            self.make_folder()?;
-            File::create(self.path.with_extension("lock"))
-        };
-        let lock = open().map_err(|error| self.unusable(error))?;
+        let lock = self.lock_file().map_err(|error| self.unusable(error))?;
         match lock.try_lock() {
             Ok(()) => Ok(lock),
             Err(TryLockError::WouldBlock) => {
@@ -61,6 +57,16 @@ impl StateFile {
             }
             Err(TryLockError::Error(error)) => Err(self.unusable(error)),
         }
+    }
+
+    /// As [`Self::lock`], but blocks until it is this process's turn.
+    pub fn wait_for_lock(&self) -> Checked<File> {
+        self.lock_file().and_then(|lock| lock.lock().map(|()| lock)).map_err(|error| self.unusable(error))
+    }
+
+    fn lock_file(&self) -> io::Result<File> {
+        self.make_folder()?;
+        File::create(self.path.with_extension("lock"))
     }
 
     /// What was saved, or the default when nothing was.

@@ -2,7 +2,6 @@
 
 mod catalog;
 pub mod handshake;
-mod init;
 pub mod notebook;
 pub mod verify;
 

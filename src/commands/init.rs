@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use sealcheck_harness::{Checked, Stop};
+use sealcheck_learn::{Setup, handshake, notebook};
 use sealcheck_protocol::binding::{Binding, FORMAT};
 use sealcheck_reports::text::log_line;
 use sealcheck_reports::{Obstacle, Role, terminal};
-use sealcheck_scenarios::{Setup, handshake, notebook};
 use tempfile::NamedTempFile;
 
 use super::{interruptible, print};
@@ -63,6 +63,10 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
     };
     let options = Arc::new(args.connection.options()?);
     let setups = targets::setups(&args.roles, &args.connection, &Arc::new(guess), &options)?;
+    let to_study = |(role, setup): (Role, sealcheck_scenarios::Setup)| {
+        (role, Setup { target: setup.target, binding: setup.binding, options: setup.options })
+    };
+    let setups: Vec<_> = setups.into_iter().map(to_study).collect();
     let text = match interruptible(async { Ok(draft(&setups).await) })? {
         Ok(text) => text,
         Err(obstacle) => {
@@ -94,8 +98,8 @@ async fn draft(setups: &[(Role, Setup)]) -> Result<String, Box<Obstacle>> {
         let Some(role) = roles.into_iter().find(|role| of(*role).is_some()) else { continue };
         let [server, client] = roles.map(of);
         let part: Checked<String> = match roles {
-            [Role::NotebookServer, _] => notebook::init::draft(server, client).await,
-            _ => handshake::init::draft(server, client).await,
+            [Role::NotebookServer, _] => notebook::draft(server, client).await,
+            _ => handshake::draft(server, client).await,
         };
         text += &part.map_err(|stop| obstacle(role, &stop))?;
     }

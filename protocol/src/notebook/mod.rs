@@ -2,7 +2,9 @@
 
 pub mod adapter;
 pub mod binding;
+pub mod budget;
 pub mod canonical;
+pub mod credentials;
 pub mod entry;
 pub mod ghash;
 pub mod host;

@@ -2,5 +2,4 @@
 
 pub(crate) mod client;
 pub mod diagnosis;
-pub mod init;
 pub(crate) mod server;

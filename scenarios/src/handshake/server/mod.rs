@@ -24,9 +24,8 @@ use std::rc::Rc;
 
 use sealcheck_harness::{Checked, Context, Kind, Pool, Subject};
 use sealcheck_reports::Role;
-pub(super) use stage::Shelf;
 
-use self::stage::{SAVED_AGENTS, Site, Stage};
+use self::stage::{SAVED_AGENTS, Shelf, Site, Stage};
 use crate::{Setup, Tested};
 
 type Case = sealcheck_harness::Case<HandshakeServer>;

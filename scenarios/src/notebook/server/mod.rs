@@ -10,8 +10,6 @@ use std::rc::Rc;
 use sealcheck_harness::{Case, Checked, Context, Subject};
 use sealcheck_reports::Role;
 
-pub use self::shelf::{SHELF_APPENDS, SHELF_NOTEBOOKS, SavedNotebooks};
-pub use self::stage::{Credentials, quota_advice};
 use self::stage::{Needs, Stage, Venue};
 use crate::{Setup, Tested};
 
@@ -48,7 +46,7 @@ impl Subject for NotebookServer {
         let stage = self.0.bare_stage(cx, &Needs::default()).await?;
         match self.0.shelf() {
             Some(shelf) => shelf.open(&stage).await,
-            None => walk::first_steps(&stage, None, |_| Ok(())).await.map(drop),
+            None => walk::first_steps(&stage).await.map(drop),
         }
     }
 

@@ -3,33 +3,52 @@
 //! Whatever another dialect could explain ends here as one inconclusive message. Past this point, the refusal of an
 //! honest call is the server's fault.
 
-use sealcheck_harness::{Checked, Kind, Stop};
+use sealcheck_harness::{Budget, Checked, Kind, Stop};
+use sealcheck_protocol::notebook::budget;
 use sealcheck_protocol::notebook::entry::Head;
 use sealcheck_protocol::notebook::host::Call;
-use sealcheck_protocol::notebook::limits::NOTES_PER_NOTEBOOK;
 use sealcheck_protocol::notebook::reply::Refusal;
 
-use super::SHELF_APPENDS;
 use super::stage::{Answer, Attribution, Credentials, Notebook, Stage};
 
 const TRY_INIT: &str =
     "Run `sealcheck init` with the same target to write a binding, and pass that with `--binding`.";
 
-/// Takes up the `saved` notebook if it is still of use, or else creates one and tells `keep`. Then appends one note.
-pub async fn first_steps<'s>(
-    stage: &'s Stage,
-    saved: Option<Credentials>,
-    keep: impl Fn(&Credentials) -> Checked,
-) -> Checked<Notebook<'s>> {
-    let resumed = match saved {
-        Some(credentials) => resume(stage, credentials).await?,
-        None => None,
-    };
-    let mut notebook = match resumed {
-        Some(notebook) => notebook,
-        None => create(stage, keep).await?,
-    };
+/// Creates a notebook, and tries it out.
+pub async fn first_steps(stage: &Stage) -> Checked<Notebook<'_>> {
+    let credentials = stage.new_credentials();
+    let answer = register(stage, &credentials).await?;
+    try_out(created(stage, credentials, answer).await?).await
+}
 
+/// Takes up the notebook in the budget's `slot`, and tries it out. An empty slot, and a notebook that is full or
+/// spoiled, get a new one. `None` means that the server has the slot's notebook and our capabilities do not open it.
+pub async fn first_steps_in<'s>(
+    stage: &'s Stage,
+    budget: &Budget<Credentials>,
+    slot: usize,
+) -> Checked<Option<Notebook<'s>>> {
+    if let Some(saved) = budget.get(slot).filter(Credentials::is_well_formed) {
+        saved.secrets().for_each(|secret| stage.cx.conceal(secret));
+        if opens_again(stage, &saved).await? {
+            let notebook = Notebook::resume(stage, saved, Head::initial()).await?;
+            if let Some(notebook) = notebook.filter(|notebook| budget::has_room(&notebook.head())) {
+                stage.cx.reached("took up a notebook saved by an earlier run");
+                return try_out(notebook).await.map(Some);
+            }
+        } else if stage.binding().notebook_id.accepts(&saved.id) {
+            return Ok(None);
+        }
+    }
+    let credentials = stage.new_credentials();
+    let is_refusal = |answer: &Answer| answer.refusal().is_some();
+    let answer = budget.spend(slot, &credentials, register(stage, &credentials), is_refusal).await?;
+    try_out(created(stage, credentials, answer).await?).await.map(Some)
+}
+
+/// Appends one note, and reads it back.
+async fn try_out(mut notebook: Notebook<'_>) -> Checked<Notebook<'_>> {
+    let stage = notebook.stage;
     match append_and_read_back(&mut notebook).await {
         Err(stop) if stop.kind == Kind::Accusation => {
             return Err(unless_it_agrees_to_anything(stage, stop).await?);
@@ -75,28 +94,23 @@ async fn unless_it_agrees_to_anything(stage: &Stage, accusation: Stop) -> Checke
         .diagnosis("Check that the target is the real server, and not a stub."))
 }
 
-/// `None` when the notebook is lost for good, has no room for a run, or no longer holds a chain.
-async fn resume(stage: &Stage, credentials: Credentials) -> Checked<Option<Notebook<'_>>> {
-    if refusal_to_open(stage, &credentials).await?.is_some() {
-        // Asking for the same notebook again spends nothing if the server has it and only the binding is wrong.
-        if register(stage, &credentials).await?.refusal().is_some() {
-            return Ok(None);
-        }
-        must_open(stage, &credentials).await?;
+/// Asking for the same notebook again brings back one that the server lost, and spends nothing if it has it.
+async fn opens_again(stage: &Stage, credentials: &Credentials) -> Checked<bool> {
+    if refusal_to_open(stage, credentials).await?.is_none() {
+        return Ok(true);
     }
-    let notebook = Notebook::resume(stage, credentials, Head::initial()).await?;
-    let notebook = notebook.filter(|notebook| notebook.notes.len() + SHELF_APPENDS <= NOTES_PER_NOTEBOOK);
-    Ok(notebook.inspect(|_| stage.cx.reached("took up a notebook saved by an earlier run")))
+    if stage.unless_quota(register(stage, credentials).await?)?.refusal().is_some() {
+        return Ok(false);
+    }
+    must_open(stage, credentials).await.map(|()| true)
 }
 
-async fn create(stage: &Stage, keep: impl Fn(&Credentials) -> Checked) -> Checked<Notebook<'_>> {
-    let credentials = stage.new_credentials();
-    let answer = register(stage, &credentials).await?;
+async fn created(stage: &Stage, credentials: Credentials, answer: Answer) -> Checked<Notebook<'_>> {
+    let answer = stage.unless_quota(answer)?;
     if answer.refusal().is_some() {
         let cause = "It may have another base path, or want notebook ids in another form.";
         return Err(misfit(&answer, "The server refused to create a notebook.", cause));
     }
-    keep(&credentials)?;
     answer.reply()?;
     stage.cx.reached("created a notebook");
     must_open(stage, &credentials).await?;
@@ -105,7 +119,7 @@ async fn create(stage: &Stage, keep: impl Fn(&Credentials) -> Checked) -> Checke
 }
 
 async fn register(stage: &Stage, credentials: &Credentials) -> Checked<Answer> {
-    stage.unless_quota(stage.call(&Call::Create(credentials.registration(stage.binding()))).await?)
+    stage.call(&Call::Create(credentials.registration(stage.binding()))).await
 }
 
 async fn must_open(stage: &Stage, credentials: &Credentials) -> Checked {

@@ -4,24 +4,19 @@
 //! So the shelf is kept from run to run, and three runs in a row fit in one hour's quota.
 
 mod plan;
-mod saved;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
-use sealcheck_harness::{Case, Checked, Stop};
+use sealcheck_harness::{Budget, Case, Checked, Kind, Stop};
+use sealcheck_protocol::notebook::budget;
 use sealcheck_protocol::notebook::entry::Head;
+use sealcheck_reports::Role;
 use sealcheck_reports::text::counted;
 use tokio::sync::OnceCell;
 use url::Url;
 
-pub use self::saved::SavedNotebooks;
 use super::stage::{Control, Credentials, Notebook, Stage};
 use super::{NotebookServer, walk};
-
-/// The most notebooks in use on a running server.
-pub const SHELF_NOTEBOOKS: usize = 2;
-/// The most appends that one run sends to each, refused ones included.
-pub const SHELF_APPENDS: usize = 18;
 
 /// On a disposable server the shelf only has to keep within the server's own quotas.
 const DISPOSABLE_NOTEBOOKS: usize = 4;
@@ -38,20 +33,29 @@ type Slot = (Credentials, Head);
 pub struct Shelf {
     url: Url,
     disposable: bool,
-    saved: OnceCell<SavedNotebooks>,
+    budget: OnceCell<Budget<Credentials>>,
+    /// How many of the budget's notebooks have been looked at.
+    taken: Cell<usize>,
     slots: Vec<OnceCell<Checked<Slot>>>,
     planned: RefCell<Vec<usize>>,
 }
 
 impl Shelf {
     pub fn new(url: Url, disposable: bool) -> Self {
-        let slots = vec![OnceCell::new(); if disposable { DISPOSABLE_NOTEBOOKS } else { SHELF_NOTEBOOKS }];
-        Self { url, disposable, saved: OnceCell::new(), slots, planned: RefCell::default() }
+        let slots = vec![OnceCell::new(); if disposable { DISPOSABLE_NOTEBOOKS } else { budget::NOTEBOOKS }];
+        Self {
+            url,
+            disposable,
+            budget: OnceCell::new(),
+            taken: Cell::new(0),
+            slots,
+            planned: RefCell::default(),
+        }
     }
 
     /// Gives cases their turns, and says what the run would spend.
     pub fn plan(&self, cases: &[&Case<NotebookServer>]) -> Vec<String> {
-        let room = if self.disposable { DISPOSABLE_APPENDS } else { SHELF_APPENDS } - SEED_NOTES;
+        let room = if self.disposable { DISPOSABLE_APPENDS } else { budget::APPENDS } - SEED_NOTES;
         let mut planned = plan::assign_turns(cases, self.slots.len(), room);
         planned.entry(0).or_default();
         self.planned.replace(planned.keys().copied().collect());
@@ -86,7 +90,10 @@ impl Shelf {
     pub async fn open(&self, stage: &Stage) -> Checked {
         let planned = self.planned.borrow().clone();
         for slot in planned {
-            self.slot(stage, slot).await?;
+            match self.slot(stage, slot).await {
+                Err(stop) if stop.kind == Kind::Skip && slot > 0 => {}
+                outcome => drop(outcome?),
+            }
         }
         Ok(())
     }
@@ -105,19 +112,35 @@ impl Shelf {
     }
 
     async fn prepare(&self, stage: &Stage, slot: usize) -> Checked<Slot> {
-        let saved = match self.disposable {
-            true => None,
-            false => {
-                Some(self.saved.get_or_try_init(async || SavedNotebooks::open(&stage.cx, &self.url)).await?)
-            }
+        let mut notebook = match self.disposable {
+            true => walk::first_steps(stage).await?,
+            false => self.next_in_budget(stage).await?.ok_or_else(|| budget_spent(slot))?,
         };
-        let earlier = saved.and_then(|saved| saved.get(slot));
-        let earlier = earlier.inspect(|credentials| credentials.conceal(&stage.cx, stage.binding()));
-        let keep = |credentials: &Credentials| saved.map_or(Ok(()), |saved| saved.put(slot, credentials));
-
-        let mut notebook = walk::first_steps(stage, earlier, keep).await?;
         notebook.grow(SEED_NOTES.saturating_sub(notebook.notes.len())).await?;
         let start = notebook.earlier_heads().into_iter().rev().take(RECENT_NOTES).next_back();
         Ok((notebook.credentials, start.unwrap_or_else(Head::initial)))
+    }
+
+    async fn next_in_budget<'s>(&self, stage: &'s Stage) -> Checked<Option<Notebook<'s>>> {
+        let open =
+            async || Budget::open(stage.cx.options(), Role::NotebookServer, &self.url, budget::NOTEBOOKS);
+        let budget = self.budget.get_or_try_init(open).await?;
+        for slot in budget.slots().skip(self.taken.get()) {
+            self.taken.set(slot + 1);
+            if let Some(notebook) = walk::first_steps_in(stage, budget, slot).await? {
+                return Ok(Some(notebook));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// A notebook that was made under the wrong `capability_hash` never opens, and counts all the same.
+fn budget_spent(slot: usize) -> Stop {
+    let remedy =
+        "To spend more, give a new `--state-dir`, or pass `--disposable` if the server can be thrown away.";
+    match slot {
+        0 => Stop::wiring("The budget is spent on notebooks that do not open.").diagnosis(remedy),
+        _ => Stop::skip(format!("This needs the budget's second notebook, which does not open. {remedy}")),
     }
 }

@@ -48,15 +48,16 @@ fn find_room(planned: &BTreeMap<usize, usize>, slots: usize, room: usize, cost: 
 #[cfg(test)]
 mod tests {
     use sealcheck_harness::Subject;
+    use sealcheck_protocol::notebook::budget;
 
-    use super::super::{SEED_NOTES, SHELF_APPENDS, SHELF_NOTEBOOKS};
+    use super::super::SEED_NOTES;
     use super::*;
 
     #[test]
     fn the_budget_has_room_for_every_rule_about_one_notebook() {
         let mut cases = NotebookServer::cases();
         cases.sort_by_key(|case| std::cmp::Reverse(case.info.weight));
-        let planned = assign_turns(&Vec::from_iter(&cases), SHELF_NOTEBOOKS, SHELF_APPENDS - SEED_NOTES);
+        let planned = assign_turns(&Vec::from_iter(&cases), budget::NOTEBOOKS, budget::APPENDS - SEED_NOTES);
         assert!(
             planned.len() <= 2 && planned.values().all(|appends| appends + SEED_NOTES <= 18),
             "{planned:?}"

@@ -1,14 +1,11 @@
 //! A server's response, and what the binding makes of it.
 
 use std::fmt;
-use std::time::Duration;
 
-use http::header::RETRY_AFTER;
 use sealcheck_harness::http::{Response, describe};
 use sealcheck_harness::{Checked, Stop};
 use sealcheck_protocol::binding::Mismatch;
 use sealcheck_protocol::notebook::binding::NotebookBinding;
-use sealcheck_protocol::notebook::limits;
 use sealcheck_protocol::notebook::reply::{Receipt, Refusal, Reply, Route};
 
 use crate::unreadable;
@@ -68,26 +65,5 @@ impl Answer {
 impl fmt::Display for Answer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&describe(&self.response))
-    }
-}
-
-/// When to try again after a quota has refused a call on `route`.
-pub fn quota_advice(route: Route, response: &Response) -> String {
-    let asked_for = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-    match (asked_for.map(Duration::from_secs), route) {
-        (Some(wait), _) => {
-            format!("Try again in {} minutes, as the server asks.", wait.as_secs().div_ceil(60))
-        }
-        (None, Route::Create) => format!(
-            "Try again in 24 hours: a server allows {} new notebooks a day from one address, and {} in all. One that \
-             holds {} takes no more.",
-            limits::NOTEBOOKS_PER_ADDRESS_PER_DAY,
-            limits::NOTEBOOKS_PER_DAY,
-            limits::NOTEBOOKS_TOTAL,
-        ),
-        (None, _) => format!(
-            "Try again in an hour: a server allows {} appends an hour to each notebook.",
-            limits::APPENDS_PER_NOTEBOOK_PER_HOUR
-        ),
     }
 }

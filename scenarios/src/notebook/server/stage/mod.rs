@@ -2,7 +2,6 @@
 
 mod answer;
 mod bulk;
-mod credentials;
 mod entries;
 mod history;
 mod needs;
@@ -16,12 +15,13 @@ use std::rc::Rc;
 use sealcheck_harness::http::{Caller, Fault, Request, Response};
 use sealcheck_harness::{Checked, Context, Kind, Server, Stop};
 use sealcheck_protocol::notebook::binding::NotebookBinding;
+use sealcheck_protocol::notebook::budget::quota_advice;
+pub use sealcheck_protocol::notebook::credentials::Credentials;
 use sealcheck_protocol::notebook::host::Call;
 use sealcheck_protocol::notebook::reply::{Refusal, Route};
 
-pub use self::answer::{Answer, quota_advice};
+pub use self::answer::Answer;
 pub use self::bulk::Bulk;
-pub use self::credentials::Credentials;
 pub use self::needs::{Control, Cost, Needs};
 pub use self::notebook::{Notebook, Stored};
 pub use self::spender::{Quota, Spender};
@@ -127,7 +127,7 @@ impl Stage {
     pub fn new_credentials(&self) -> Credentials {
         let credentials = Credentials::generate(self.binding(), &mut self.cx.secrets());
         if !self.is_launched() {
-            credentials.conceal(&self.cx, self.binding());
+            credentials.secrets().for_each(|secret| self.cx.conceal(secret));
         }
         credentials
     }

@@ -4,12 +4,14 @@ use http::StatusCode;
 use sealcheck_harness::http::{Caller, describe};
 use sealcheck_harness::{Checked, Context, Server, Stop, Target};
 use sealcheck_protocol::notebook::binding::NotebookBinding;
+use sealcheck_protocol::notebook::budget::quota_advice;
+use sealcheck_protocol::notebook::credentials::Credentials;
 use sealcheck_protocol::notebook::host::Call;
 use sealcheck_protocol::notebook::reply::{Refusal, Reply, Route};
 use sealcheck_protocol::{Request, Response};
 
+use super::refusals::says_no;
 use crate::Setup;
-use crate::notebook::server::quota_advice;
 
 pub struct Line {
     pub cx: Context,
@@ -28,7 +30,7 @@ impl Line {
         let (caller, launched) = connect(&cx, &setup.target).await?;
         Ok(Self {
             base_path: if launched.is_some() { setup.binding.notebook.base_path() } else { "" }.into(),
-            is_budgeted: launched.is_none() && !setup.options.disposable,
+            is_budgeted: setup.budgeted_url().is_some(),
             target: setup.target.clone(),
             cx,
             caller,
@@ -62,6 +64,20 @@ impl Line {
             Ok(response) => Ok(response),
             fault => self.caller.settle(fault),
         }
+    }
+
+    /// `None` if either capability gets through on either route. That all four do is a rule, and not for `init` to ask.
+    pub async fn refusal_to_open(&self, credentials: &Credentials) -> Checked<Option<Response>> {
+        let mut refusal = None;
+        for capability in [&credentials.write, &credentials.read] {
+            for call in [credentials.metadata(Some(capability)), credentials.page(Some(capability), 0, 1)] {
+                refusal = Some(self.send(&call).await?).filter(says_no);
+                if refusal.is_none() {
+                    return Ok(None);
+                }
+            }
+        }
+        Ok(refusal)
     }
 
     /// The stop for an honest call that was refused.

@@ -13,12 +13,12 @@ use super::saved::Saved;
 use super::survey::{Findings, Survey};
 use super::{refusals, replies};
 use crate::Setup;
-use crate::init::draft::{Draft, OPTIONS};
+use crate::draft::{Draft, OPTIONS};
 
 pub async fn study(setup: &Setup, draft: &mut Draft) -> Checked {
     let mut line = Line::open(setup).await?;
     let url = setup.target.url();
-    let mut saved = url.filter(|_| line.is_budgeted).map(|url| Saved::open(&line.cx, url)).transpose()?;
+    let mut saved = setup.budgeted_url().map(|url| Saved::open(&line.cx, url)).transpose()?;
     let mut binding = setup.binding.notebook.clone();
     let mut findings = survey(&mut line, &mut binding, saved.as_mut()).await?;
 
@@ -62,8 +62,7 @@ async fn survey(
         let (credentials, head, created) = match reusable {
             Some((credentials, head)) => (credentials, head, None),
             None => {
-                let (credentials, created) = opening::open(line, binding).await?;
-                saved.as_mut().map(|saved| saved.keep_notebook(&credentials)).transpose()?;
+                let (credentials, created) = opening::open(line, binding, saved.as_deref_mut()).await?;
                 (credentials, Head::initial(), Some(created))
             }
         };
@@ -95,7 +94,12 @@ async fn survey(
             }
             (None, None) => survey.record(&create, &line.send(&create).await?, &meaning)?,
         }
-        if survey.walk(entry_ids).await? {
+        let walked = survey.walk(entry_ids).await;
+        if let Some(saved) = &mut saved {
+            saved.memory.heads.insert(credentials.id.clone(), survey.head.clone());
+            saved.keep_memory()?;
+        }
+        if walked? {
             survey.provoke_refusals().await;
             if line.is_launched() {
                 survey.provoke_with_creates().await?;

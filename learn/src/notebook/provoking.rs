@@ -3,6 +3,7 @@
 use http::StatusCode;
 use sealcheck_harness::Checked;
 use sealcheck_protocol::Response;
+use sealcheck_protocol::notebook::credentials::Credentials;
 use sealcheck_protocol::notebook::entry::{Entry, Head};
 use sealcheck_protocol::notebook::host::{Call, Registration};
 use sealcheck_protocol::notebook::limits;
@@ -10,7 +11,6 @@ use sealcheck_protocol::notebook::reply::{Refusal, Reply, Route, Summary};
 
 use super::refusals::says_no;
 use super::survey::Survey;
-use crate::notebook::server::Credentials;
 
 impl Survey<'_> {
     /// A server that accepts one of these is no longer where we think it is, so the rest are left out.

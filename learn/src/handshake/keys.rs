@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::shapes::{List, make_optional, mentions, name_at, place, place_id, place_text};
 use super::survey::Survey;
-use crate::init::json::{as_literal, leaves};
+use crate::json::{as_literal, leaves};
 
 pub const AGENT_HINTS: &[&str] = &["agent", "id", "owner"];
 

@@ -10,7 +10,7 @@ use sealcheck_protocol::encoding::is_lower_hex;
 use serde_json::Value;
 
 pub use self::clues::words;
-use crate::init::json;
+use crate::json;
 
 /// One reply, with what each hole would hold if the server were right.
 #[derive(Clone, Debug)]

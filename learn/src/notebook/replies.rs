@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::learn::{Learned, Sample, learn, words};
-use crate::init::draft::Draft;
-use crate::init::json;
+use crate::draft::Draft;
+use crate::json;
 
 const RECEIPT_HOLES: [&str; 3] = ["id", "sequence", "hash"];
 const BLESSING_HOLES: [&str; 3] = ["blessing_kind", "blessing_message", "stored_in_note"];

@@ -1,5 +1,6 @@
 //! From the refusals that a server gave to the table that describes them.
 
+use http::StatusCode;
 use sealcheck_protocol::Response;
 use sealcheck_protocol::binding::Template;
 use sealcheck_protocol::notebook::binding::{HEAD_CONFLICT, holes};
@@ -7,8 +8,8 @@ use sealcheck_protocol::notebook::reply::Refusal;
 use serde_json::Value;
 
 use super::REFUSALS;
-use crate::init::draft::Draft;
-use crate::init::json;
+use crate::draft::Draft;
+use crate::json;
 
 /// Longer error pages are not copied into the binding.
 const LITERAL_BYTES: usize = 400;
@@ -23,6 +24,13 @@ pub fn says_no(response: &Response) -> bool {
         || body["success"] == false
         || body["status"] == "error"
         || has_error
+}
+
+/// Whether `response` shows that nothing was done, which a server error does not.
+pub fn is_refusal(response: &Response) -> bool {
+    let status = response.status();
+    let is_unread = [StatusCode::NOT_IMPLEMENTED, StatusCode::INSUFFICIENT_STORAGE].contains(&status);
+    says_no(response) && (!status.is_server_error() || is_unread)
 }
 
 /// Writes the table of refusals. The code of each stands where the published one does.

@@ -1,12 +1,12 @@
 //! A notebook's id and its two capabilities.
 
 use rand::Rng;
-use sealcheck_harness::Context;
-use sealcheck_protocol::encoding::random_bytes;
-use sealcheck_protocol::notebook::binding::NotebookBinding;
-use sealcheck_protocol::notebook::entry::Entry;
-use sealcheck_protocol::notebook::host::{Call, Registration};
 use serde::{Deserialize, Serialize};
+
+use super::binding::{CapabilityHash, NotebookBinding};
+use super::entry::Entry;
+use super::host::{Call, Registration};
+use crate::encoding::{is_lower_hex, random_bytes};
 
 /// There is no key: a server cannot tell ciphertext from random bytes, so it is sent random bytes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,13 +30,19 @@ impl Credentials {
         }
     }
 
-    /// Masks both capabilities and their hashes in every output of the run.
-    pub fn conceal(&self, cx: &Context, binding: &NotebookBinding) {
-        for capability in [&self.read, &self.write] {
-            cx.conceal(capability);
-            cx.conceal(capability.to_uppercase());
-            cx.conceal(binding.capability_hash(capability));
-        }
+    /// What no output may hold: both capabilities, and their hashes of either kind.
+    pub fn secrets(&self) -> impl Iterator<Item = String> {
+        [&self.read, &self.write].into_iter().flat_map(|capability| {
+            let hashes = CapabilityHash::ALL.map(|hash| hash.of(capability));
+            [capability.clone(), capability.to_uppercase()].into_iter().chain(hashes)
+        })
+    }
+
+    /// Whether these fit in a request, which those from a file that can be edited may not.
+    pub fn is_well_formed(&self) -> bool {
+        is_lower_hex(&self.read, 64)
+            && is_lower_hex(&self.write, 64)
+            && self.metadata(None).to_request("").is_ok()
     }
 
     pub fn metadata(&self, capability: Option<&str>) -> Call {

@@ -1,19 +1,19 @@
 //! Walks the honest path on a server, trying the usual spellings wherever the protocol names none.
 
 use sealcheck_harness::http::{Caller, Request, Response, describe};
-use sealcheck_harness::{Checked, Context, Server, Target};
+use sealcheck_harness::{Checked, Context, Server, StateFile, Target};
 use sealcheck_protocol::encoding::to_base64;
 use sealcheck_protocol::handshake::binding::HandshakeBinding;
 use sealcheck_protocol::handshake::call::{Action, Call, Credentials, Reply, Route};
 use sealcheck_protocol::handshake::sealed::KeyPair;
+use sealcheck_reports::Role;
 use serde_json::Value;
 
 use super::shapes::{candidates, put};
 use crate::Setup;
-use crate::handshake::server::Shelf;
-use crate::init::draft::{Draft, OPTIONS};
-use crate::init::json::{as_literal, laid_out};
-use crate::init::mentioned_base_path;
+use crate::base_path::mentioned_base_path;
+use crate::draft::{Draft, OPTIONS};
+use crate::json::{as_literal, laid_out};
 
 /// A table, a key and a value.
 pub type Setting = (&'static str, &'static str, String);
@@ -23,7 +23,8 @@ pub struct Survey {
     pub draft: Draft,
     /// The draft as it stands.
     pub binding: HandshakeBinding,
-    pub shelf: Option<Shelf>,
+    /// The agents that are kept on a running server, for every command.
+    pub saved: Option<StateFile>,
     /// Credentials that the server took, which a reply may repeat.
     pub secrets: Vec<String>,
     caller: Caller,
@@ -41,8 +42,11 @@ impl Survey {
                 (server.caller(&cx, binding.base_path())?, Some(server))
             }
         };
-        let mut survey =
-            Self { cx, draft, binding, shelf: Shelf::of(setup)?, secrets: Vec::new(), caller, server };
+        let saved =
+            setup.budgeted_url().map(|url| StateFile::new(&setup.options, Role::HandshakeServer, url));
+        let saved = saved.transpose()?;
+        let _lock = saved.as_ref().map(StateFile::lock).transpose()?;
+        let mut survey = Self { cx, draft, binding, saved, secrets: Vec::new(), caller, server };
         survey.find_base_path().await?;
         if let Some([alice, bob]) = survey.enrol().await? {
             survey.study_keys(&alice, &bob).await?;

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::keys::AGENT_HINTS;
 use super::shapes::{make_optional, mentions, name_at, place_id, put};
 use super::survey::Survey;
-use crate::init::json::{above, as_literal, leaves, texts};
+use crate::json::{above, as_literal, leaves, texts};
 
 /// The later checks come first, since their names may mention a key too.
 const WORDS: [(CheckName, &[&str]); 4] = [

@@ -1,14 +1,14 @@
 //! How a server makes an agent, and how that agent then says who it is.
 
-use sealcheck_harness::Checked;
 use sealcheck_harness::http::Response;
+use sealcheck_harness::{Checked, StateFile};
 use sealcheck_protocol::handshake::call::{Action, Call, Credentials, Reply, Route};
 use serde_json::Value;
 
 use super::shapes::{candidates, place, place_id, place_text};
 use super::survey::{Setting, Survey};
-use crate::init::draft::OPTIONS;
-use crate::init::json::{as_literal, leaves};
+use crate::draft::OPTIONS;
+use crate::json::{as_literal, leaves};
 
 const PATHS: [&str; 5] = ["agents", "agents/register", "register", "signup", "auth/register"];
 const NAME_FIELDS: [&str; 3] = ["handle", "username", "agent_id"];
@@ -32,7 +32,7 @@ struct Registration {
 impl Survey {
     /// Two agents that the server knows: supplied, saved or new.
     pub async fn enrol(&mut self) -> Checked<Option<[Credentials; 2]>> {
-        let saved = self.shelf.as_ref().map(|shelf| shelf.agents()).transpose()?.unwrap_or_default();
+        let saved = self.saved.as_ref().map(StateFile::load).transpose()?.unwrap_or_default();
         let mut agents =
             if self.binding.has(Route::Register) { saved } else { self.binding.agents().to_vec() };
         self.secrets.extend(agents.iter().map(|agent| agent.api_key.clone()));
@@ -48,8 +48,8 @@ impl Survey {
         while agents.len() < 2 && self.binding.has(Route::Register) {
             let Some(registration) = self.register().await? else { return Ok(None) };
             let Some(agent) = self.identify(&registration).await? else { return Ok(None) };
-            self.shelf.iter().try_for_each(|shelf| shelf.add(&agent))?;
             agents.push(agent);
+            self.saved.iter().try_for_each(|file| file.save(&agents))?;
         }
         if agents.len() < 2 {
             self.draft.fill_in(OPTIONS, "agents", "at least two `agents`, or a call to register");

@@ -6,7 +6,7 @@ use sealcheck_protocol::Response;
 use sealcheck_protocol::binding::excerpt;
 use sealcheck_protocol::notebook::binding::IdForm;
 
-use crate::init::mentioned_base_path;
+use crate::base_path::mentioned_base_path;
 
 const USUAL_ID_FORMS: [&str; 9] =
     ["{hex:32}", "{uuid}", "{hex:64}", "{hex:24}", "{hex:16}", "{hex:40}", "{hex:48}", "{ulid}", "{text:22}"];

@@ -3,13 +3,14 @@
 use sealcheck_harness::{Checked, Stop};
 use sealcheck_protocol::Response;
 use sealcheck_protocol::notebook::binding::{CapabilityHash, IdForm, NotebookBinding};
+use sealcheck_protocol::notebook::credentials::Credentials;
 use sealcheck_protocol::notebook::host::Call;
 use sealcheck_protocol::notebook::reply::Route;
 
 use super::guesses::{IdGuesses, base_paths};
 use super::line::{Line, is_no_route, is_quota};
-use super::refusals::says_no;
-use crate::notebook::server::Credentials;
+use super::refusals::{is_refusal, says_no};
+use super::saved::Saved;
 
 /// A running server may count refused creates against its five a day.
 const BUDGETED_GUESSES: usize = 3;
@@ -18,14 +19,18 @@ const BUDGETED_GUESSES: usize = 3;
 pub const FRESH_STARTS: usize = 30;
 
 /// Creates a notebook that its capabilities open, and leaves the choices that worked in `binding`.
-pub async fn open(line: &mut Line, binding: &mut NotebookBinding) -> Checked<(Credentials, Response)> {
+pub async fn open(
+    line: &mut Line,
+    binding: &mut NotebookBinding,
+    mut saved: Option<&mut Saved>,
+) -> Checked<(Credentials, Response)> {
     let first_guess = binding.capability_hash;
     let second_guess = CapabilityHash::ALL.into_iter().filter(|hash| *hash != first_guess);
     let mut refusal = Response::default();
     for hash in std::iter::once(first_guess).chain(second_guess) {
         binding.capability_hash = hash;
-        let (credentials, created) = create(line, binding).await?;
-        match refusal_to_open(line, &credentials).await? {
+        let (credentials, created) = create(line, binding, saved.as_deref_mut()).await?;
+        match line.refusal_to_open(&credentials).await? {
             None => return Ok((credentials, created)),
             Some(response) => refusal = response,
         }
@@ -38,23 +43,11 @@ pub async fn open(line: &mut Line, binding: &mut NotebookBinding) -> Checked<(Cr
     ))
 }
 
-/// `None` if either capability gets through on either route. That all four do is a rule, and not for `init` to ask.
-pub async fn refusal_to_open(line: &Line, credentials: &Credentials) -> Checked<Option<Response>> {
-    let mut refusal = None;
-    for capability in [&credentials.write, &credentials.read] {
-        let (notebook_id, capability) = (credentials.id.clone(), Some(capability.clone()));
-        let metadata = Call::Metadata { notebook_id: notebook_id.clone(), capability: capability.clone() };
-        for call in [metadata, Call::Read { notebook_id, capability, after: 0, limit: 1 }] {
-            refusal = Some(line.send(&call).await?).filter(says_no);
-            if refusal.is_none() {
-                return Ok(None);
-            }
-        }
-    }
-    Ok(refusal)
-}
-
-async fn create(line: &mut Line, binding: &mut NotebookBinding) -> Checked<(Credentials, Response)> {
+async fn create(
+    line: &mut Line,
+    binding: &mut NotebookBinding,
+    mut saved: Option<&mut Saved>,
+) -> Checked<(Credentials, Response)> {
     let routed = if line.is_budgeted { forms_with_a_route(line).await? } else { Vec::new() };
     let first = Some(binding.notebook_id.clone()).filter(|form| routed.is_empty() || routed.contains(form));
     let mut guesses = IdGuesses::new(first.into_iter().chain(routed));
@@ -65,9 +58,13 @@ async fn create(line: &mut Line, binding: &mut NotebookBinding) -> Checked<(Cred
     {
         binding.notebook_id = form.clone();
         let credentials = Credentials::generate(binding, &mut line.cx.secrets());
-        credentials.conceal(&line.cx, binding);
+        credentials.secrets().for_each(|secret| line.cx.conceal(secret));
         let call = Call::Create(credentials.registration(binding));
-        refusal = line.venture(line.request(&call)?).await?;
+        let create = line.venture(line.request(&call)?);
+        refusal = match &mut saved {
+            Some(saved) => saved.spend(&credentials, create).await?,
+            None => create.await?,
+        };
         // Some servers refuse a wrong path just as they refuse a wrong id.
         let is_usual_form = guesses.tried().len() < IdGuesses::usual().count();
         if line.is_launched() && is_usual_form && says_no(&refusal) && !is_quota(&refusal) {
@@ -90,6 +87,9 @@ async fn create(line: &mut Line, binding: &mut NotebookBinding) -> Checked<(Cred
                 "No route to create a notebook was found.",
                 advice,
             ));
+        } else if line.is_budgeted && !is_refusal(&refusal) {
+            let advice = "It may have made the notebook all the same, so the next `init` takes that one up.";
+            return Err(line.refused(Route::Create, &refusal, "The server broke down on a create.", advice));
         } else if !is_quota(&refusal) {
             guesses.reject(&refusal);
         } else if line.is_launched() && fresh_starts < FRESH_STARTS {

@@ -14,7 +14,7 @@ use toml::Value;
 
 use self::survey::Survey;
 use crate::Setup;
-use crate::init::draft::{Draft, OPTIONS, Tables};
+use crate::draft::{Draft, OPTIONS, Tables};
 
 const TABLES: Tables = &[
     (OPTIONS, "The handshake protocol. What is not set here is as in the default binding."),

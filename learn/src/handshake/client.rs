@@ -14,7 +14,7 @@ use sealcheck_protocol::handshake::host::Host;
 use sealcheck_protocol::handshake::sealed::{KeyPair, key_from_base64, seal};
 
 use crate::Setup;
-use crate::init::draft::{Draft, OPTIONS};
+use crate::draft::{Draft, OPTIONS};
 
 const REQUESTS_KEPT: usize = 200;
 const PATIENCE_MS: u64 = 1500;

@@ -18,7 +18,7 @@ use sealcheck_harness::Checked;
 use sealcheck_protocol::notebook::binding::DEFAULT;
 
 use crate::Setup;
-use crate::init::draft::{Draft, OPTIONS, Tables};
+use crate::draft::{Draft, OPTIONS, Tables};
 
 const REFUSALS: &str = "refusals";
 

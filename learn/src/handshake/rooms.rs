@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::shapes::{List, candidates, mentions, name_at, place, place_id, place_text, put};
 use super::survey::{Setting, Survey};
-use crate::init::draft::OPTIONS;
-use crate::init::json::{as_literal, laid_out, leaves};
+use crate::draft::OPTIONS;
+use crate::json::{as_literal, laid_out, leaves};
 
 const MEMBER_FIELDS: [&str; 3] = ["members", "participants", "agents"];
 

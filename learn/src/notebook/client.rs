@@ -15,8 +15,8 @@ use sealcheck_protocol::notebook::host::{Call, Caller, Host, Quotas, Registratio
 use sealcheck_protocol::notebook::reply::{Reply, Route};
 
 use crate::Setup;
-use crate::init::draft::{Draft, OPTIONS};
-use crate::init::json;
+use crate::draft::{Draft, OPTIONS};
+use crate::json;
 
 /// Two notebooks and two notes in each, so that no form is concluded from one example.
 const TEXTS: [&str; 2] = ["Lanterns", "Tide tables"];

@@ -6,6 +6,8 @@ use sealcheck_harness::Checked;
 use sealcheck_protocol::Response;
 use sealcheck_protocol::encoding::is_lower_hex;
 use sealcheck_protocol::notebook::binding::{NotebookBinding, hole_values};
+use sealcheck_protocol::notebook::budget;
+use sealcheck_protocol::notebook::credentials::Credentials;
 use sealcheck_protocol::notebook::entry::{Entry, Head};
 use sealcheck_protocol::notebook::host::Call;
 use sealcheck_protocol::notebook::limits;
@@ -17,8 +19,7 @@ use super::line::{Line, is_quota};
 use super::opening::no_form_fits;
 use super::refusals::says_no;
 use super::replies::Observation;
-use crate::init::json;
-use crate::notebook::server::{Credentials, SHELF_APPENDS};
+use crate::json;
 
 pub const NOTES: u64 = 3;
 
@@ -104,7 +105,7 @@ impl Survey<'_> {
     }
 
     pub fn may_append(&self, times: usize) -> bool {
-        !self.line.is_budgeted || self.appends + times <= SHELF_APPENDS
+        !self.line.is_budgeted || self.appends + times <= budget::APPENDS
     }
 
     /// An entry that follows the head.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::init::json::{above, is_within, leaves};
+use crate::json::{above, is_within, leaves};
 
 /// The name of the member at `pointer`, in lower case.
 pub fn name_at(pointer: &str) -> String {

@@ -1,7 +1,4 @@
-//! What `init` needs for either protocol.
-
-pub mod draft;
-pub mod json;
+//! Finding what comes before the published routes.
 
 /// What comes before `route` in the first address on `page` that has it, as in a served copy of a protocol.
 pub fn mentioned_base_path(page: &[u8], route: &str) -> Option<String> {

@@ -1,0 +1,36 @@
+//! `sealcheck init`: works a binding out of a server or a client.
+//!
+//! A binding says where a value stands and how it is spelled, and never that a wrong value is right.
+
+mod base_path;
+mod draft;
+pub mod handshake;
+mod json;
+pub mod notebook;
+
+use std::sync::Arc;
+
+use sealcheck_harness::{Checked, CommandLine, Options, Stop, Target};
+use sealcheck_protocol::binding::Binding;
+
+/// A server or a client to study.
+pub struct Setup {
+    pub target: Target,
+    /// The first guess.
+    pub binding: Arc<Binding>,
+    pub options: Arc<Options>,
+}
+
+impl Setup {
+    fn adapter_command(&self) -> Checked<CommandLine> {
+        match &self.target {
+            Target::Command(command) => Ok(command.clone()),
+            Target::Url(_) => Err(Stop::wiring("A client is studied through its adapter, and has no URL.")),
+        }
+    }
+
+    /// The URL of a server on which what is spent stays spent.
+    fn budgeted_url(&self) -> Option<&url::Url> {
+        self.target.url().filter(|_| !self.options.disposable)
+    }
+}
