@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use anyhow::{anyhow, ensure};
-use sealcheck_harness::CaseInfo;
 use sealcheck_harness::run::{Part, select};
+use sealcheck_harness::{CaseInfo, Checked, StateFile};
 use sealcheck_reports::{Role, Selection};
 use sealcheck_scenarios::{Setup, suite};
 
@@ -27,6 +27,13 @@ impl Assignment {
         let cases_of = |role| selected.iter().filter(move |case| Role::of_case(&case.id) == Some(role));
         let assign = |(role, setup)| Self { role, setup, cases: cases_of(role).cloned().collect() };
         Ok(setups.into_iter().map(assign).collect())
+    }
+
+    /// A file in which the processes that test this role's target can meet, if the target has a budget.
+    pub fn meeting_place(&self) -> Option<Checked<StateFile>> {
+        let mut url = self.setup.target.url().filter(|_| !self.setup.options.disposable)?.clone();
+        url.set_fragment(Some("tests"));
+        Some(StateFile::new(&self.setup.options, self.role, &url))
     }
 
     /// Starts nothing and contacts nothing.

@@ -11,6 +11,7 @@ use sealcheck_reports::{Report, Verdict, terminal};
 
 use crate::commands::run::{Prepared, Request, judge};
 use crate::commands::{Command, print};
+use crate::nextest;
 
 /// Runs the suite as the `main` of a test target with `harness = false`, one test for each case.
 ///
@@ -28,7 +29,7 @@ pub fn test(flags: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
 }
 
 fn run_as_tests(words: Vec<OsString>) -> anyhow::Result<u8> {
-    let Command::Run(args) = crate::config::parse(words)?.command else {
+    let Command::Run(args) = crate::config::parse(words.clone())?.command else {
         unreachable!("the subcommand is ours")
     };
     ensure!(args.targets.roles.given().next().is_some(), "name a target, in the flags or in sealcheck.toml");
@@ -40,16 +41,19 @@ fn run_as_tests(words: Vec<OsString>) -> anyhow::Result<u8> {
     };
     let assignments = Prepared::new(&args.targets, &request)?.assignments;
     let trials: Vec<_> =
-        assignments.into_iter().flat_map(|role| role.cases).map(|case| trial(case.id)).collect();
+        assignments.iter().flat_map(|role| &role.cases).map(|case| trial(case.id.clone())).collect();
 
     // The cases that the test runner asks for run side by side first; each test then looks up its verdict.
     let arguments = Arguments::from_args();
     let wanted =
         trials.iter().filter(|trial| !arguments.is_filtered_out(trial) && !arguments.is_ignored(trial));
-    request.selection.only = wanted.map(|trial| trial.name().to_owned()).collect();
+    let wanted: Vec<_> = wanted.map(|trial| trial.name().to_owned()).collect();
     request.selection.shard = None;
-    if !arguments.list && !request.selection.only.is_empty() {
-        let judged = judge(&args.targets, &request, &|_| false)?;
+    if !arguments.list && !wanted.is_empty() {
+        let judged = nextest::judge_once(&assignments, words, wanted, |only| {
+            request.selection.only = only;
+            judge(&args.targets, &request, &|_| false)
+        })?;
         report.get_or_init(|| judged);
     }
     let failed = libtest_mimic::run(&arguments, trials).has_failed();

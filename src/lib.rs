@@ -7,6 +7,7 @@ mod assignment;
 mod cargo_test;
 mod commands;
 mod config;
+mod nextest;
 mod output;
 mod targets;
 

@@ -113,8 +113,8 @@ fn a_wrong_guess_counts_as_one_of_a_running_servers_two_notebooks() {
     for _ in 0..2 {
         let binding = init(&sandbox, &["--notebook-server", &url, "--force"]);
         assert!(binding.contains(r#""book": "$notebook_id""#), "{binding}");
-        assert_passed(&sandbox.run(SERVER, &url, &BOUND).1, &["NS-03", "NS-07", "NS-10", "NS-13"]);
     }
+    assert_passed(&sandbox.run(SERVER, &url, &BOUND).1, &["NS-03", "NS-07", "NS-10", "NS-13"]);
     let count = "import sqlite3; print(*sqlite3.connect('notebooks.db').execute('select count(*) from books').fetchone())";
     let counted = Command::new("python3").args(["-c", count]).current_dir(sandbox.path("")).output().unwrap();
     assert_eq!(String::from_utf8_lossy(&counted.stdout).trim(), "2");

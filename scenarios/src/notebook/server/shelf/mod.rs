@@ -98,9 +98,19 @@ impl Shelf {
         Ok(())
     }
 
-    /// The notebook in `slot` as it now stands, for a case that will send it this many appends.
-    pub async fn lend<'s>(&self, stage: &'s Stage, slot: usize, appends: usize) -> Checked<Notebook<'s>> {
-        let (credentials, start) = self.slot(stage, slot).await?;
+    /// The notebook in `slot` as it now stands, for a case that will send it this many appends. If the budget has only
+    /// one notebook that opens, it stands in for the other in each case that `is_alone` with its notebook.
+    pub async fn lend<'s>(
+        &self,
+        stage: &'s Stage,
+        slot: usize,
+        appends: usize,
+        is_alone: bool,
+    ) -> Checked<Notebook<'s>> {
+        let (credentials, start) = match self.slot(stage, slot).await {
+            Err(stop) if stop.kind == Kind::Skip && is_alone => self.slot(stage, 0).await?,
+            outcome => outcome?,
+        };
         let spoiled =
             || Stop::inconclusive("The shared notebook no longer holds a chain. The next run replaces it.");
         let notebook = Notebook::resume(stage, credentials, start).await?.ok_or_else(spoiled)?;
@@ -141,6 +151,6 @@ fn budget_spent(slot: usize) -> Stop {
         "To spend more, give a new `--state-dir`, or pass `--disposable` if the server can be thrown away.";
     match slot {
         0 => Stop::wiring("The budget is spent on notebooks that do not open.").diagnosis(remedy),
-        _ => Stop::skip(format!("This needs the budget's second notebook, which does not open. {remedy}")),
+        _ => Stop::skip(format!("This needs two notebooks, and one of the budget's does not open. {remedy}")),
     }
 }

@@ -97,7 +97,7 @@ impl Stage {
         if let (Some(shelf), Some([slot, _]), Some(cost)) =
             (self.venue.shelf(), self.needs.turn.get(), self.needs.cost)
         {
-            return shelf.lend(self, slot, cost.appends).await;
+            return shelf.lend(self, slot, cost.appends, cost.neighbour_appends.is_none()).await;
         }
         let mut notebook = self.create().await?;
         notebook.grow(self.needs.notes).await?;
@@ -116,7 +116,7 @@ impl Stage {
     pub async fn neighbour(&self) -> Checked<Notebook<'_>> {
         let allowance = self.needs.cost.map(|cost| cost.neighbour_appends.unwrap_or(0));
         if let (Some(shelf), Some([_, slot])) = (self.venue.shelf(), self.needs.turn.get()) {
-            return shelf.lend(self, slot, allowance.unwrap_or(0)).await;
+            return shelf.lend(self, slot, allowance.unwrap_or(0), false).await;
         }
         let mut neighbour = self.create().await?;
         neighbour.add().await?;
