@@ -1,6 +1,6 @@
 //! One case's randomness and its record.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, RefCell, RefMut};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -8,7 +8,10 @@ use rand::{Rng, SeedableRng};
 use sealcheck_reports::{Evidence, Mark, Step};
 use sha2::{Digest, Sha256};
 
+use crate::adapter::Remarks;
 use crate::record::{Record, TEXT_BYTES};
+use crate::tally::Tally;
+use crate::timing::Timing;
 use crate::{Options, Stop};
 
 /// The generator behind every random choice.
@@ -23,9 +26,14 @@ struct Inner {
     choices: RefCell<Random>,
     secrets: RefCell<Random>,
     record: RefCell<Record>,
+    tally: RefCell<Tally>,
+    timing: Timing,
+    remarks: Remarks,
+    take: u32,
     delivered: Cell<Option<bool>>,
     summary: RefCell<Option<String>>,
     milestones: RefCell<Vec<String>>,
+    traits: RefCell<Vec<String>>,
 }
 
 impl Context {
@@ -34,7 +42,13 @@ impl Context {
     /// What is made on a running server outlives the run, and the seed is printed. So with `running_server` set,
     /// [`Self::secrets`] comes from the operating system.
     pub fn new(options: &Arc<Options>, id: &str, running_server: bool) -> Self {
+        Self::for_take(options, id, running_server, 0)
+    }
+
+    /// A case that is played again draws anew, since what it made the first time may still be on the target.
+    pub(crate) fn for_take(options: &Arc<Options>, id: &str, running_server: bool, take: u32) -> Self {
         let mut choices = Random::from_seed(Sha256::digest(format!("{} {id}", options.seed)).into());
+        choices.set_stream(take.into());
         let seeded = Random::from_rng(&mut choices);
         let secrets = if running_server { Random::from_rng(&mut rand::rng()) } else { seeded };
         Self(Rc::new(Inner {
@@ -42,14 +56,24 @@ impl Context {
             choices: choices.into(),
             secrets: secrets.into(),
             record: RefCell::default(),
+            tally: RefCell::default(),
+            timing: Timing::default(),
+            remarks: Remarks::default(),
+            take,
             delivered: Cell::default(),
             summary: RefCell::default(),
             milestones: RefCell::default(),
+            traits: RefCell::default(),
         }))
     }
 
     pub fn options(&self) -> &Options {
         &self.0.options
+    }
+
+    /// How often the case has been played before in this run: 0, 1 or 2. A stage may allow more time for each.
+    pub fn take(&self) -> u32 {
+        self.0.take
     }
 
     /// A new generator for choices, such as which position to tamper with.
@@ -126,9 +150,9 @@ impl Context {
 
     /// Records a monitor's finding and lets the case go on. The most urgent stop gives the verdict.
     pub fn observe(&self, finding: Stop) {
-        let observed = &mut self.0.record.borrow_mut().observed;
+        let Record { observed, hostile, .. } = &mut *self.0.record.borrow_mut();
         if !observed.iter().any(|seen| seen.kind == finding.kind && seen.requirement == finding.requirement) {
-            observed.push(finding);
+            observed.push(finding.after_attack(*hostile));
         }
     }
 
@@ -140,6 +164,39 @@ impl Context {
     /// Tells `doctor` of a step that worked.
     pub fn reached(&self, milestone: impl Into<String>) {
         self.0.milestones.borrow_mut().push(milestone.into());
+    }
+
+    /// During the walk, tells the report what kind of target this is, in a sentence.
+    pub fn found(&self, sentence: impl Into<String>) {
+        let sentence = sentence.into();
+        self.0.traits.borrow_mut().push(self.presentable(&sentence));
+        self.reached(sentence);
+    }
+
+    pub(crate) fn traits(&self) -> Vec<String> {
+        self.0.traits.borrow().clone()
+    }
+
+    pub(crate) fn tally(&self) -> RefMut<'_, Tally> {
+        self.0.tally.borrow_mut()
+    }
+
+    pub(crate) fn timing(&self) -> &Timing {
+        &self.0.timing
+    }
+
+    pub(crate) fn remarks(&self) -> &Remarks {
+        &self.0.remarks
+    }
+
+    pub(crate) fn is_hostile(&self) -> bool {
+        self.0.record.borrow().hostile
+    }
+
+    /// The case's own stop, and then those that were observed.
+    pub(crate) fn stops_with(&self, own: Option<Stop>) -> Vec<Stop> {
+        let own = own.map(|stop| stop.after_attack(self.is_hostile()));
+        own.into_iter().chain(self.0.record.borrow().observed.iter().cloned()).collect()
     }
 
     pub(crate) fn swap_record(&self, record: Record) -> Record {

@@ -1,9 +1,12 @@
 //! The settings that every case of a run shares.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::Secrets;
+use sealcheck_reports::Role;
+
+use crate::{CommandLine, Jobs, Secrets};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -12,6 +15,9 @@ pub struct Options {
     /// How long each generated case searches, beyond its small fixed budget.
     pub fuzz: Option<Duration>,
     pub quick: bool,
+    pub jobs: Jobs,
+    /// For each server that something else owns, the means to restart it, empty it and move its clock.
+    pub controls: BTreeMap<Role, Controls>,
     /// Lifts the budget for a running server that the user can throw away.
     pub disposable: bool,
     /// In PEM, the authorities to trust in place of the system's.
@@ -22,10 +28,20 @@ pub struct Options {
     pub secrets: Secrets,
 }
 
+#[derive(Clone, Debug, Default)]
+pub struct Controls {
+    /// Kills the server and starts it again on the same data.
+    pub restart: Option<CommandLine>,
+    /// Removes all of the server's data.
+    pub reset: Option<CommandLine>,
+    /// The file that the server reads as a launched one reads `{clock}`.
+    pub clock: Option<PathBuf>,
+}
+
 /// Neither protocol sets a time limit, so these are generous.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Deadlines {
-    /// For a server to accept a connection, or an adapter to answer `hello`.
+    /// For a server to answer its first request, or an adapter to answer `hello`.
     pub start: Duration,
     pub request: Duration,
     /// For an adapter op, beyond the time that the op itself allows.

@@ -30,6 +30,11 @@ impl<T> Pool<T> {
         };
         Ok(Lease { item, idle: Rc::clone(&self.idle), reusable: Cell::new(true) })
     }
+
+    /// Drops every idle item but those to `keep`.
+    pub fn retain(&self, keep: impl Fn(&T) -> bool) {
+        self.idle.borrow_mut().retain(|item| keep(item));
+    }
 }
 
 /// The sole use of an item, which goes back to its pool when this is dropped.

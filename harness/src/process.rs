@@ -17,6 +17,7 @@ use crate::{Checked, Stop};
 
 const LOG_BYTES: usize = 4096;
 const LOG_LINES: usize = 12;
+const UNREAD_BYTES: usize = 32 << 10;
 
 /// How long a process that has closed its output gets to finish exiting, so that its last words can be shown.
 const LAST_WORDS: Duration = Duration::from_secs(1);
@@ -27,7 +28,10 @@ pub(crate) static SPAWNING: RwLock<()> = RwLock::new(());
 
 /// The end of what a target has logged.
 #[derive(Clone, Default)]
-pub(crate) struct Logs(Rc<RefCell<VecDeque<u8>>>);
+pub(crate) struct Logs {
+    tail: Rc<RefCell<VecDeque<u8>>>,
+    unread: Rc<RefCell<Vec<u8>>>,
+}
 
 impl Logs {
     pub fn drain(&self, mut stream: impl AsyncRead + Unpin + 'static) -> JoinHandle<()> {
@@ -35,7 +39,10 @@ impl Logs {
         tokio::task::spawn_local(async move {
             let mut chunk = vec![0; 16 * LOG_BYTES];
             while let Ok(length @ 1..) = stream.read(&mut chunk).await {
-                let mut tail = logs.0.borrow_mut();
+                let mut unread = logs.unread.borrow_mut();
+                let room = UNREAD_BYTES - unread.len();
+                unread.extend(&chunk[..length.min(room)]);
+                let mut tail = logs.tail.borrow_mut();
                 tail.extend(&chunk[length.saturating_sub(LOG_BYTES)..length]);
                 let excess = tail.len().saturating_sub(LOG_BYTES);
                 tail.drain(..excess);
@@ -43,8 +50,13 @@ impl Logs {
         })
     }
 
+    /// The start of what has been logged since the last call.
+    pub fn take_unread(&self) -> Vec<u8> {
+        self.unread.take()
+    }
+
     pub fn last_lines(&self) -> Vec<String> {
-        let mut tail = self.0.borrow_mut();
+        let mut tail = self.tail.borrow_mut();
         let text = String::from_utf8_lossy(tail.make_contiguous());
         let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).map(str::to_owned).collect();
         lines[lines.len().saturating_sub(LOG_LINES)..].to_vec()

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::ops::Deref;
 
+use crate::RequirementId;
+
 /// The result of a check, or of a step on the way to one.
 pub type Checked<T = ()> = Result<T, Stop>;
 
@@ -13,14 +15,18 @@ pub enum Kind {
     Accusation,
     /// A precondition did not hold, or a reply did not match the binding.
     Inconclusive,
-    /// The case does not apply to this target.
+    /// The case cannot apply to this target, by its kind or by a legal policy of its own.
     Skip,
     /// No case can run against this target, so the role halts with one message.
     Wiring,
     /// A crash or a server error: `warn` after hostile input, and `inconclusive` otherwise.
     Breakdown,
-    /// A missed deadline, judged as a breakdown. A role halts after a few of them on honest input.
+    /// A missed deadline. It is judged as a breakdown if the case misses it again when it runs alone.
     Hang,
+    /// A rate limit or a quota kept the case from its answer.
+    Throttled,
+    /// Timing spoiled the case, as when a client ran out of time or a limiter broke up a race. It is played again.
+    Disturbed,
 }
 
 /// The early end of a case. Only [`Stop::accuse`] blames the target for breaking a requirement.
@@ -39,6 +45,8 @@ pub struct Reason {
     /// The mistake that explains what came back, or what to try next.
     pub diagnosis: Option<String>,
     pub stderr: Vec<String>,
+    /// Whether hostile input had reached the target by then.
+    pub(crate) is_after_attack: bool,
 }
 
 impl Stop {
@@ -51,6 +59,7 @@ impl Stop {
             received: None,
             diagnosis: None,
             stderr: Vec::new(),
+            is_after_attack: false,
         }))
     }
 
@@ -78,6 +87,16 @@ impl Stop {
     /// Files an accusation under another requirement than the case's own.
     pub fn under(mut self, requirement: impl Into<String>) -> Self {
         self.0.requirement = Some(requirement.into());
+        self
+    }
+
+    /// As [`Self::under`], unless a more specific step has named a requirement already.
+    pub fn or_under(self, requirement: RequirementId) -> Self {
+        if self.requirement.is_none() { self.under(requirement) } else { self }
+    }
+
+    pub(crate) fn after_attack(mut self, is_after_attack: bool) -> Self {
+        self.0.is_after_attack = is_after_attack;
         self
     }
 
@@ -110,6 +129,18 @@ impl Stop {
     pub fn reworded(mut self, reword: impl FnOnce(&str) -> String) -> Self {
         self.0.message = reword(&self.0.message);
         self
+    }
+}
+
+/// Lets a step say which requirement its accusation is about.
+pub trait Under {
+    /// As [`Stop::or_under`].
+    fn under(self, requirement: RequirementId) -> Self;
+}
+
+impl<T> Under for Checked<T> {
+    fn under(self, requirement: RequirementId) -> Self {
+        self.map_err(|stop| stop.or_under(requirement))
     }
 }
 

@@ -1,57 +1,75 @@
 //! Verdicts and halting, with a subject whose cases end in every way.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use sealcheck_harness::run::{Outcome, Part, Player, run, select};
-use sealcheck_harness::{Case, CaseInfo, Checked, Context, Ending, Kind, Stop, Subject, block_on};
+use sealcheck_harness::{
+    Case, CaseInfo, Cases, Checked, Context, Edge, Ending, Kind, RequirementId, Stop, Suite, block_on,
+    requirement_ids,
+};
 use sealcheck_reports::{CaseResult, Requirement, Role, Selection, Shard, Verdict};
 use serde_json::json;
+
+requirement_ids![XS_01, XS_02, XS_21];
 
 struct Puppet {
     walk: Checked,
 }
 
-impl Subject for Puppet {
+thread_local! {
+    static RUNNING: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Misses its deadline whenever another case is running.
+async fn hangs_in_company(cx: &Context) -> Checked {
+    RUNNING.set(RUNNING.get() + 1);
+    let mut was_alone = true;
+    for _ in 0..3 {
+        tokio::task::yield_now().await;
+        was_alone &= RUNNING.get() == 1;
+    }
+    RUNNING.set(RUNNING.get() - 1);
+    cx.control_held();
+    cx.begin_attack("host", "lies").deliver();
+    if was_alone { cx.checked(Ok(())) } else { Err(Stop::new(Kind::Hang, "slow")) }
+}
+
+fn add(cases: &mut Cases<Puppet>) {
+    let numbers = |count| (0..count).map(|number: u32| Edge::new(number.to_string(), number));
+    cases.add("end/holds", XS_01, "A puppet.", async |cx| cx.checked(Ok(())));
+    cases.add("end/breaks-rule", XS_01, "A puppet.", async |_| Err(Stop::accuse("no")));
+    cases.add("end/panics", XS_01, "A puppet.", async |_| panic!("a bug of ours"));
+    cases.add("end/hangs-under-attack", XS_01, "A puppet.", async |cx| {
+        cx.begin_attack("host", "lies").deliver();
+        Err(Stop::new(Kind::Hang, "slow"))
+    });
+    cases.across("undelivered", XS_02, "A puppet.", numbers(2), async |cx, _| {
+        cx.control_held();
+        cx.begin_attack("host", "lies").finish_unless_needless();
+        cx.checked(Ok(()))
+    });
+    cases.across("hangs", XS_01, "A puppet.", numbers(9), async |_, _| Err(Stop::new(Kind::Hang, "slow")));
+    cases.across("crowded", XS_01, "A puppet.", numbers(4), async |cx, _| hangs_in_company(cx).await);
+    cases.across("disturbed", XS_01, "A puppet.", numbers(4), async |cx, times| {
+        if cx.take() < times { Err(Stop::new(Kind::Disturbed, "late")) } else { cx.checked(Ok(())) }
+    });
+}
+
+impl Suite for Puppet {
     const ROLE: Role = Role::NotebookServer;
-    const BREAKDOWN: &'static str = "hardening";
+    const REQUIREMENTS: &'static str = "";
+    const BREAKDOWN: RequirementId = XS_21;
+    const ON_THE_KIT: bool = true;
     type Stage = Context;
     type Needs = ();
 
     fn cases() -> Vec<Case<Self>> {
-        let case = |name: &str, requirement, script: fn(&Context) -> Checked| {
-            Case::new(name, requirement, "A puppet.", async move |cx: &Context| script(cx))
-        };
-        let mut cases = vec![
-            case("end/holds", "rule", |_| Ok(())),
-            case("end/breaks-rule", "rule", |_| Err(Stop::accuse("no"))),
-            case("end/lacks-hardening", "rule", |_| Err(Stop::accuse("no").under("hardening"))),
-            case("end/falls", "weakness", |_| Err(Stop::accuse("no"))),
-            case("end/skips", "rule", |_| Err(Stop::skip("no"))),
-            case("end/crashes", "rule", |_| Err(Stop::breakdown("no"))),
-            case("end/crashes-under-attack", "rule", |cx| {
-                cx.attack("host", "lies");
-                Err(Stop::breakdown("no"))
-            }),
-            case("end/is-seen-by-a-monitor", "hardening", |cx| {
-                cx.observe(Stop::accuse("leak").under("rule"));
-                Err(Stop::inconclusive("no"))
-            }),
-            case("end/panics", "rule", |_| panic!("a bug of ours")),
-        ];
-        cases.extend(["undelivered/a", "undelivered/b"].map(|name| {
-            case(name, "unasked", |cx| {
-                cx.delivered(false);
-                Ok(())
-            })
-        }));
-        cases.extend(
-            (0..9).map(|n| case(&format!("hangs/{n}"), "rule", |_| Err(Stop::new(Kind::Hang, "slow")))),
-        );
-        cases
+        Cases::of(&[add])
     }
 
     fn width(&self) -> usize {
-        1
+        if self.walk.is_ok() { 4 } else { 1 }
     }
 
     async fn walk(&self, _: &Context) -> Checked {
@@ -68,8 +86,8 @@ fn selected(selection: &Selection) -> Vec<CaseInfo> {
 }
 
 fn outcome(walk: Checked, only: &str, stop_at: Option<Verdict>) -> Outcome {
-    let requirement = |level: &str| -> Requirement {
-        let fields = json!({"id": level, "role": Puppet::ROLE, "level": level, "title": "", "text": "", "needs": "",
+    let requirement = |(id, level): (&RequirementId, &str)| -> Requirement {
+        let fields = json!({"id": id.as_str(), "role": Puppet::ROLE, "level": level, "title": "", "text": "", "needs": "",
             "impact": "", "fix": ""});
         serde_json::from_value(fields).unwrap()
     };
@@ -77,7 +95,7 @@ fn outcome(walk: Checked, only: &str, stop_at: Option<Verdict>) -> Outcome {
         player: <dyn Player>::of(Puppet { walk }),
         target: "puppet".parse().unwrap(),
         options: Arc::default(),
-        requirements: ["rule", "hardening", "weakness"].map(requirement).into(),
+        requirements: ALL.iter().zip(["rule", "rule", "hardening"]).map(requirement).collect(),
         cases: selected(&Selection { only: vec![format!("notebook/server/{only}")], ..Selection::default() }),
     };
     let ending = Ending::default();
@@ -94,25 +112,27 @@ fn verdicts(outcome: &Outcome) -> Vec<String> {
 }
 
 #[test]
-fn only_an_accusation_or_a_breakdown_under_attack_blames_the_target() {
-    let expected = [
-        "pass rule",
-        "fail rule",
-        "warn hardening",
-        "weakness weakness",
-        "skip rule",
-        "inconclusive rule",
-        "warn hardening",
-        "fail rule",
-        "inconclusive rule",
-    ];
+fn a_panic_of_ours_costs_one_case() {
+    let expected = ["pass XS-01", "fail XS-01", "inconclusive XS-01", "warn XS-21"];
     assert_eq!(verdicts(&outcome(Ok(()), "end/*", None)), expected);
 }
 
 #[test]
+fn a_missed_deadline_accuses_only_if_it_is_missed_again_alone() {
+    assert_eq!(verdicts(&outcome(Ok(()), "crowded/*", None)), ["pass XS-01"; 4]);
+    assert_eq!(verdicts(&outcome(Ok(()), "end/hangs-under-attack", None)), ["warn XS-21"]);
+}
+
+#[test]
+fn a_disturbed_case_is_played_three_times_at_most() {
+    let expected = ["pass XS-01", "pass XS-01", "pass XS-01", "inconclusive XS-01"];
+    assert_eq!(verdicts(&outcome(Ok(()), "disturbed/*", None)), expected);
+}
+
+#[test]
 fn a_whole_family_must_deliver_an_attack() {
-    assert_eq!(verdicts(&outcome(Ok(()), "undelivered/a", None)), ["pass unasked"]);
-    assert_eq!(verdicts(&outcome(Ok(()), "undelivered/*", None)), ["inconclusive unasked"; 2]);
+    assert_eq!(verdicts(&outcome(Ok(()), "undelivered/0", None)), ["pass XS-02"]);
+    assert_eq!(verdicts(&outcome(Ok(()), "undelivered/*", None)), ["inconclusive XS-02"; 2]);
 }
 
 #[test]
@@ -120,7 +140,7 @@ fn a_stop_in_the_walk_is_one_obstacle_unless_it_accuses() {
     let halted = outcome(Err(Stop::inconclusive("unplugged")), "end/*", None);
     assert!(halted.obstacle.is_some());
     assert!(halted.cases.iter().all(|case| case.blocked && case.verdict == Verdict::Inconclusive));
-    assert_eq!(verdicts(&outcome(Err(Stop::accuse("wrong")), "end/holds", None)), ["pass rule"]);
+    assert_eq!(verdicts(&outcome(Err(Stop::accuse("wrong")), "end/holds", None)), ["pass XS-01"]);
 }
 
 #[test]
@@ -132,8 +152,8 @@ fn repeated_hangs_halt_the_role() {
 
 #[test]
 fn a_run_that_is_ended_keeps_what_it_has() {
-    let ended = outcome(Ok(()), "end/*", Some(Verdict::Fail));
-    assert_eq!(verdicts(&ended), ["pass rule", "fail rule"]);
+    let ended = outcome(Err(Stop::skip("one at a time")), "end/*", Some(Verdict::Fail));
+    assert_eq!(verdicts(&ended), ["pass XS-01", "fail XS-01"]);
     assert!(!ended.complete);
 }
 

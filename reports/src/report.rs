@@ -109,7 +109,8 @@ impl Report {
     pub fn conclude(&mut self) {
         let failed =
             self.cases.iter().any(|case| self.is_failure(case.verdict) && self.excuse(case).is_none());
-        let undecided = self.count(Verdict::Inconclusive) > 0 || !self.obstacles.is_empty();
+        let undecided = self.cases.iter().any(|case| case.verdict == Verdict::Inconclusive || case.unjudged)
+            || !self.obstacles.is_empty();
         let judged = self.cases.iter().any(|case| case.verdict.is_judged());
         self.result = if failed || !self.stale().is_empty() {
             RunResult::Fail
@@ -155,6 +156,9 @@ pub struct TargetUsed {
     /// Set when a client does not speak version 1, and so cannot conform to it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dialect: Option<String>,
+    /// What the first look at the target found out, such as its legal policies. The cases adapt to these.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub traits: Vec<String>,
 }
 
 /// The binding that supplied what the protocols leave open.
@@ -199,6 +203,9 @@ pub struct CaseResult {
     /// True when an obstacle kept the case from running.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub blocked: bool,
+    /// True for a warning from a case whose rest could not be judged. It counts as inconclusive too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unjudged: bool,
     /// For an attack, whether the target ever asked for the tampered data.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub delivered: Option<bool>,

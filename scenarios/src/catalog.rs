@@ -1,34 +1,34 @@
 //! The four roles, side by side.
 
 use sealcheck_harness::run::Player;
-use sealcheck_harness::{CaseInfo, Checked};
+use sealcheck_harness::{CaseInfo, Checked, Suite};
 use sealcheck_reports::{Requirement, Role};
 use serde::Deserialize;
 
-use crate::{Setup, Tested, handshake, notebook};
+use crate::{Setup, handshake, notebook};
 
 /// One role's requirements and cases.
-pub struct Suite {
+pub struct Catalog {
     requirements: &'static str,
     cases: fn() -> Vec<CaseInfo>,
-    open: fn(Setup) -> Checked<Box<dyn Player>>,
+    open: Box<dyn Fn(Setup) -> Checked<Box<dyn Player>>>,
 }
 
-pub fn suite(role: Role) -> Suite {
+pub fn suite(role: Role) -> Catalog {
     match role {
-        Role::NotebookServer => Suite::of::<notebook::server::NotebookServer>(),
-        Role::NotebookClient => Suite::of::<notebook::client::NotebookClient>(),
-        Role::HandshakeServer => Suite::of::<handshake::server::HandshakeServer>(),
-        Role::HandshakeClient => Suite::of::<handshake::client::HandshakeClient>(),
+        Role::NotebookServer => Catalog::of(notebook::server::NotebookServer::new),
+        Role::NotebookClient => Catalog::of(notebook::client::NotebookClient::new),
+        Role::HandshakeServer => Catalog::of(handshake::server::HandshakeServer::new),
+        Role::HandshakeClient => Catalog::of(handshake::client::HandshakeClient::new),
     }
 }
 
-impl Suite {
-    fn of<T: Tested>() -> Self {
+impl Catalog {
+    fn of<T: Suite>(new: fn(Setup) -> Checked<T>) -> Self {
         Self {
             requirements: T::REQUIREMENTS,
             cases: || T::cases().into_iter().map(|case| case.info).collect(),
-            open: |setup| T::new(setup).map(<dyn Player>::of),
+            open: Box::new(move |setup| new(setup).map(<dyn Player>::of)),
         }
     }
 
@@ -64,6 +64,20 @@ mod tests {
             let listed: BTreeSet<_> = requirements.into_iter().map(|requirement| requirement.id).collect();
             let tested: BTreeSet<_> = suite(role).cases().into_iter().map(|case| case.requirement).collect();
             assert_eq!(listed, tested, "{role}");
+        }
+    }
+
+    #[test]
+    fn every_requirement_has_a_constant() {
+        let constants = [
+            notebook::server::requirements::ALL,
+            notebook::client::requirements::ALL,
+            handshake::server::requirements::ALL,
+            handshake::client::requirements::ALL,
+        ];
+        for (role, constants) in Role::ALL.into_iter().zip(constants) {
+            let listed: BTreeSet<_> = suite(role).requirements().into_iter().map(|it| it.id).collect();
+            assert_eq!(listed, constants.iter().map(ToString::to_string).collect(), "{role}");
         }
     }
 

@@ -7,10 +7,10 @@ pub mod verify;
 
 use std::sync::Arc;
 
-use sealcheck_harness::{Checked, CommandLine, Options, Stop, Subject, Target};
+use sealcheck_harness::{Checked, CommandLine, Options, Stop, Target};
 use sealcheck_protocol::binding::{Binding, Mismatch};
 
-pub use catalog::{Suite, suite};
+pub use catalog::{Catalog, suite};
 
 /// What the user gave for one role.
 #[derive(Clone)]
@@ -30,15 +30,6 @@ impl Setup {
             }
         }
     }
-}
-
-/// A role that the suite can test.
-trait Tested: Subject {
-    /// The role's requirements, as TOML.
-    const REQUIREMENTS: &'static str;
-
-    /// Starts nothing and contacts nothing.
-    fn new(setup: Setup) -> Checked<Self>;
 }
 
 /// A reply that the binding cannot read says nothing about the protocol.

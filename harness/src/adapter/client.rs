@@ -2,15 +2,15 @@
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
-use super::{Adapters, Answer, SecretFile, Session};
+use super::{Adapters, Answer, ClientFile, Damage, Hello, SecretFile, Session, damage};
 use crate::folder::Folder;
-use crate::{Checked, Context};
+use crate::{Checked, Context, Said};
 
 /// It shares its process only with its siblings, so other clients can be in an op at the same time.
 pub struct Client {
@@ -30,6 +30,20 @@ struct Seat {
 
 /// A copy of a client's folder.
 pub struct Snapshot(Folder);
+
+impl Snapshot {
+    /// The files to damage in turn. The client knew what the attack is about at `earlier`, and has done more since.
+    pub fn files_to_damage(&self, earlier: &Self) -> Checked<Vec<ClientFile>> {
+        Ok(damage::files(&earlier.0.path(), &self.0.path())?)
+    }
+}
+
+impl crate::Answer<Value> {
+    /// Reads the fields of an adapter's successful reply.
+    pub fn typed<T: serde::de::DeserializeOwned>(self) -> Checked<crate::Answer<T>> {
+        self.try_map(|reply| Answer::Ok(reply).typed()?.given(""))
+    }
+}
 
 impl Client {
     pub(super) fn new(
@@ -72,14 +86,23 @@ impl Client {
         let mut request = json!(request);
         self.cx.say("suite", &self.name, request["op"].as_str().unwrap_or_default(), &request.to_string());
         request["dir"] = self.folder.path().to_string_lossy().into();
-        let patience = Duration::from_millis(request["timeout_ms"].as_u64().unwrap_or(0));
+        let given = Duration::from_millis(request["timeout_ms"].as_u64().unwrap_or(0));
+        let announced = self.seat.adapters.hello().and_then(Hello::request_timeout).unwrap_or_default();
+        let silence = self.cx.options().deadlines.op.max(announced.mul_f32(1.5));
 
-        let answer = session.ask(&request, self.cx.options().deadlines.op + patience, "--op-deadline").await;
-        match &answer {
+        let (started, timing) = (Instant::now(), self.cx.timing());
+        let answer = session.ask(&request, timing.hang(given, silence), "--op-deadline").await;
+        let step = match &answer {
             Ok(Answer::Ok(reply)) => self.cx.say(&self.name, "suite", "ok", &reply.to_string()),
             Ok(Answer::Refused(error)) => self.cx.say(&self.name, "suite", "refused", error),
             Err(stop) => self.cx.act(&self.name, &stop.message),
         };
+        if let Ok(Answer::Refused(error)) = &answer {
+            self.cx.remarks().keep(step, "an error", error.as_bytes());
+        } else if given.is_zero() && !self.cx.is_hostile() {
+            timing.took(started.elapsed(), silence);
+        }
+        self.cx.remarks().keep(step, "its log", &session.logs.take_unread());
         if answer.is_ok() {
             self.seat.session.replace(Some(session));
         }
@@ -96,6 +119,25 @@ impl Client {
                 Ok(None)
             }
         }
+    }
+
+    /// As [`Self::call`], with the kit's answer.
+    pub async fn ask(&self, request: &impl Serialize) -> Checked<crate::Answer<Value>> {
+        self.ask_until(request, std::future::pending::<()>()).await
+    }
+
+    /// As [`Self::ask`], but sends SIGKILL if `moment` comes before the reply. The answer is then unknown.
+    pub async fn ask_until(
+        &self,
+        request: &impl Serialize,
+        moment: impl Future,
+    ) -> Checked<crate::Answer<Value>> {
+        let said = match self.call_until(request, moment).await? {
+            Some(Answer::Ok(reply)) => Said::Accepted(reply),
+            Some(Answer::Refused(error)) => Said::Refused(error),
+            None => Said::Unknown("it was killed in the middle of the op".into()),
+        };
+        Ok(crate::Answer::of_client(&self.cx, said))
     }
 
     /// Has a process ready, so that the next op starts at once.
@@ -130,6 +172,13 @@ impl Client {
         Ok(self.folder.copy_from(&snapshot.0)?)
     }
 
+    /// Restarts the client on a copy of `snapshot` in which one file is damaged.
+    pub async fn restore_damaged(&self, snapshot: &Snapshot, file: &ClientFile, damage: Damage) -> Checked {
+        self.restore(snapshot).await?;
+        self.cx.act(&self.name, &format!("its file {:?} is {}", file.path, damage.words()));
+        Ok(file.damage(&self.folder.path(), damage, &mut self.cx.choices())?)
+    }
+
     /// The files in the folder that hold any of these spellings of a secret.
     pub fn files_holding(&self, spellings: &[impl AsRef<[u8]>]) -> Checked<Vec<SecretFile>> {
         self.files_where(|content| {
@@ -149,7 +198,7 @@ impl Client {
         };
         match self.seat.session.take().or_else(borrowed) {
             Some(session) => Ok(session),
-            None => Ok(Session::start(&self.cx, &self.seat.adapters.0.command).await?.0),
+            None => Ok(self.seat.adapters.start(&self.cx).await?.0),
         }
     }
 }

@@ -1,10 +1,13 @@
 //! Clients under test, reached through adapters that speak one JSON object per line.
 
 mod client;
+mod damage;
+mod remarks;
 mod session;
 
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
+use std::time::Duration;
 
 use rustix::fs::Mode;
 use serde::Deserialize;
@@ -12,10 +15,18 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub use client::{Client, Snapshot};
+pub use damage::{ClientFile, Damage};
+pub use remarks::Remark;
+pub(crate) use remarks::Remarks;
 use session::Session;
 
+use crate::folder::Folder;
 pub use crate::folder::SecretFile;
+use crate::http::authority_pem;
 use crate::{Checked, CommandLine, Context, Stop};
+
+/// No announced time-out is waited for longer than this.
+const LONGEST_REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// How an adapter introduces itself.
 #[derive(Clone, Debug, Deserialize)]
@@ -25,9 +36,20 @@ pub struct Hello {
     pub ops: Vec<String>,
     #[serde(default)]
     pub dialect: Option<String>,
+    /// Whether the client takes only `https` URLs.
+    #[serde(default)]
+    pub https: bool,
+    #[serde(default)]
+    request_timeout_ms: Option<f64>,
 }
 
 impl Hello {
+    /// After how long the client says that it gives up on one request.
+    pub fn request_timeout(&self) -> Option<Duration> {
+        let timeout = Duration::try_from_secs_f64(self.request_timeout_ms? / 1000.0).ok()?;
+        (!timeout.is_zero()).then(|| timeout.min(LONGEST_REQUEST_TIMEOUT))
+    }
+
     pub fn supports(&self, op: &str) -> bool {
         self.ops.iter().any(|supported| supported == op)
     }
@@ -79,18 +101,25 @@ struct Shared {
     command: CommandLine,
     idle: RefCell<Vec<Session>>,
     hello: OnceCell<Hello>,
+    /// Holds the certificate of the run's authority.
+    folder: OnceCell<Folder>,
 }
 
 impl Adapters {
     pub fn new(command: CommandLine) -> Self {
         // Children inherit it. Under a stricter mask, a careless client's key file would look private.
         rustix::process::umask(Mode::from_raw_mode(0o022));
-        Self(Rc::new(Shared { command, idle: RefCell::default(), hello: OnceCell::new() }))
+        Self(Rc::new(Shared {
+            command,
+            idle: RefCell::default(),
+            hello: OnceCell::new(),
+            folder: OnceCell::new(),
+        }))
     }
 
     /// Starts the first process, and checks that it has every op in `required`.
     pub async fn greet(&self, cx: &Context, required: &[&str]) -> Checked<&Hello> {
-        let (session, hello) = Session::start(cx, &self.0.command).await?;
+        let (session, hello) = self.start(cx).await?;
         self.0.idle.borrow_mut().push(session);
         let hello = self.0.hello.get_or_init(|| hello);
         cx.reached(format!("The adapter starts, and answers `hello` as {:?}.", hello.name));
@@ -104,6 +133,24 @@ impl Adapters {
         }
         cx.reached("It lists every op that the role needs.");
         Ok(hello)
+    }
+
+    async fn start(&self, cx: &Context) -> Checked<(Session, Hello)> {
+        const AUTHORITY: &str = "authority.pem";
+        let folder = match self.0.folder.get() {
+            Some(folder) => folder,
+            None => {
+                let folder = Folder::new()?;
+                std::fs::write(folder.beside(AUTHORITY), authority_pem())?;
+                self.0.folder.get_or_init(|| folder)
+            }
+        };
+        Session::start(cx, &self.0.command, &folder.beside(AUTHORITY)).await
+    }
+
+    /// Whether the client has to be given `https` URLs.
+    pub fn needs_https(&self) -> bool {
+        self.hello().is_some_and(|hello| hello.https)
     }
 
     /// What [`Self::greet`] heard.

@@ -1,13 +1,14 @@
 //! One running adapter process.
 
+use std::path::Path;
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout, Command};
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
 use super::{Answer, Hello};
 use crate::process::{Logs, Process};
@@ -21,25 +22,31 @@ const LOG_GRACE: Duration = Duration::from_millis(20);
 
 const ADAPTER_PROTOCOL: u64 = 1;
 
+/// Where the usual HTTP libraries look for the authorities to trust.
+const AUTHORITY_VARIABLES: [&str; 4] =
+    ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"];
+
 pub(super) struct Session {
     pub process: Process,
     requests: ChildStdin,
     replies: BufReader<ChildStdout>,
-    logs: Logs,
+    pub logs: Logs,
 }
 
 impl Session {
     /// Starts a process, and waits for its answer to `hello`.
-    pub async fn start(cx: &Context, command: &CommandLine) -> Checked<(Self, Hello)> {
+    pub async fn start(cx: &Context, command: &CommandLine, authority: &Path) -> Checked<(Self, Hello)> {
         let logs = Logs::default();
         let mut launch = Command::new(&command.program);
+        launch.envs(AUTHORITY_VARIABLES.map(|name| (name, authority)));
         let mut process = Process::spawn(launch.args(&command.arguments).stdin(Stdio::piped()), &logs)?;
         let requests = process.child.stdin.take().expect("standard input is piped");
         let replies = BufReader::new(process.child.stdout.take().expect("standard output is piped"));
         let mut session = Self { process, requests, replies, logs };
 
-        let answer =
-            session.ask(&json!({"op": "hello"}), cx.options().deadlines.start, "--start-deadline").await;
+        let (started, deadline) = (Instant::now(), cx.options().deadlines.start);
+        let answer = session.ask(&json!({"op": "hello"}), sleep(deadline), "--start-deadline").await;
+        cx.timing().took(started.elapsed(), deadline);
         let hello: Hello = answer
             .and_then(|answer| answer.typed()?.given("`hello`"))
             .map_err(|stop| stop.as_kind(Kind::Wiring))?;
@@ -51,18 +58,24 @@ impl Session {
         Ok((session, hello))
     }
 
-    /// Sends one request and reads its reply. After an error the process is in an unknown state.
-    pub async fn ask(&mut self, request: &Value, deadline: Duration, deadline_flag: &str) -> Checked<Answer> {
+    /// Sends one request and reads its reply, unless `hang` ends first. After an error the process is in an unknown state.
+    pub async fn ask(&mut self, request: &Value, hang: impl Future, deadline_flag: &str) -> Checked<Answer> {
         let op = request["op"].as_str().unwrap_or_default();
         let mut line = Vec::new();
         let exchange = async {
             self.requests.write_all(as_line(request).as_bytes()).await?;
             (&mut self.replies).take(LINE_BYTES).read_until(b'\n', &mut line).await
         };
-        let answer = match timeout(deadline, exchange).await {
-            Err(_) => Err(Stop::new(
+        let started = Instant::now();
+        let exchanged = tokio::select! {
+            biased;
+            exchanged = exchange => Ok(exchanged),
+            _ = hang => Err(started.elapsed()),
+        };
+        let answer = match exchanged {
+            Err(waited) => Err(Stop::new(
                 Kind::Hang,
-                format!("The adapter did not answer `{op}` within {deadline:?}."),
+                format!("The adapter did not answer `{op}` within {waited:.0?}."),
             )
             .diagnosis(format!(
                 "End each reply with a newline, and flush standard output after it. If the client is only \

@@ -1,6 +1,6 @@
 //! An HTTP server whose handler may hold a reply, hang up or write any bytes.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::rc::Rc;
@@ -13,62 +13,59 @@ use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Notify;
 use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::sleep;
 
-use super::{Request, Response};
-use crate::Checked;
+use super::coding::decoded;
+use super::{Action, Certificate, Request};
+use crate::{Checked, Delivery};
 
 /// The most bytes of one request's body. A longer one is read to its end, dropped and answered with 413.
 const REQUEST_BYTES: usize = 1 << 20;
 
-/// An endless reply comes at 16 MiB a second at most, so that a client with no cap hangs before it fills the machine.
-const FILLER_BYTES: usize = 64 << 10;
-const FILLER_PAUSE: Duration = Duration::from_millis(4);
-
-/// What a host does with one request. To hold a reply, the handler waits before it returns.
-#[derive(Clone, Debug)]
-pub enum Action {
-    Reply(Response),
-    /// Closes the connection without a word.
-    HangUp,
-    /// Writes these bytes, which need not be HTTP, and closes.
-    Raw(Vec<u8>),
-    /// Sends the response, and goes on adding this byte to its body until the client leaves.
-    Endless(Response, u8),
-}
-
-impl Action {
-    /// Announces the whole of `response`, and closes after `kept` bytes of its body.
-    pub fn cut(response: &Response, kept: usize) -> Self {
-        let length = response.body().len();
-        let head = raw_head(response, &format!("Content-Length: {length}"));
-        Self::Raw([head.as_bytes(), &response.body()[..kept.min(length)]].concat())
-    }
-}
-
-fn raw_head(response: &Response, framing: &str) -> String {
-    format!("HTTP/1.1 {}\r\nContent-Type: application/json\r\n{framing}\r\n\r\n", response.status())
-}
-
 /// A host on a loopback port of its own. Dropping it closes every connection.
 pub struct Host {
     address: SocketAddr,
+    tls: Option<Rc<Tls>>,
     task: JoinHandle<()>,
 }
 
+#[derive(Default)]
+struct Tls {
+    /// The certificate that stands in for the trusted one, while its attack is under way.
+    bad: RefCell<Option<(Certificate, Delivery)>>,
+    changed: Notify,
+}
+
 impl Host {
-    /// `handler` gets each request, and the address that it came from.
+    /// `handler` gets each request, and the address that it came from. To hold a reply, it waits before it returns.
     pub async fn start(handler: impl AsyncFn(Request, IpAddr) -> Action + 'static) -> Checked<Self> {
+        Self::start_with(false, handler).await
+    }
+
+    /// As [`Self::start`], and over HTTPS with a trusted certificate if `https` is set.
+    pub async fn start_with(
+        https: bool,
+        handler: impl AsyncFn(Request, IpAddr) -> Action + 'static,
+    ) -> Checked<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        Ok(Self { address: listener.local_addr()?, task: tokio::task::spawn_local(serve(listener, handler)) })
+        let (address, tls) = (listener.local_addr()?, https.then(Rc::default));
+        Ok(Self { address, task: tokio::task::spawn_local(accept(listener, tls.clone(), handler)), tls })
     }
 
     /// The scheme, address and port, with no trailing slash.
     pub fn origin(&self) -> String {
-        format!("http://{}", self.address)
+        format!("{}://{}", if self.tls.is_some() { "https" } else { "http" }, self.address)
+    }
+
+    pub(super) fn present(&self, certificate: Certificate, delivery: Delivery) {
+        if let Some(tls) = &self.tls {
+            tls.bad.replace(Some((certificate, delivery)));
+            tls.changed.notify_waiters();
+        }
     }
 }
 
@@ -80,7 +77,21 @@ impl Drop for Host {
 
 /// Serves `listener` until the future is dropped.
 pub async fn serve(listener: TcpListener, handler: impl AsyncFn(Request, IpAddr) -> Action + 'static) {
-    let handler = Rc::new(handler);
+    accept(listener, None, handler).await;
+}
+
+async fn accept(
+    listener: TcpListener,
+    tls: Option<Rc<Tls>>,
+    handler: impl AsyncFn(Request, IpAddr) -> Action + 'static,
+) {
+    let handler: Rc<Handler> = {
+        let handler = Rc::new(handler);
+        Rc::new(move |request, peer| {
+            let handler = Rc::clone(&handler);
+            Box::pin(async move { handler(request, peer).await })
+        })
+    };
     let mut connections = JoinSet::new();
     loop {
         while connections.try_join_next().is_some() {}
@@ -89,22 +100,43 @@ pub async fn serve(listener: TcpListener, handler: impl AsyncFn(Request, IpAddr)
             sleep(Duration::from_millis(50)).await;
             continue;
         };
-        let handler = Rc::clone(&handler);
-        connections.spawn_local(async move { converse(stream, peer.ip(), &*handler).await });
+        connections.spawn_local(greet(stream, peer.ip(), tls.clone(), Rc::clone(&handler)));
+    }
+}
+
+/// Boxed, so that the server's code is compiled once and not for each handler.
+type Handler = dyn Fn(Request, IpAddr) -> futures_util::future::LocalBoxFuture<'static, Action>;
+
+async fn greet(
+    stream: TcpStream,
+    peer: IpAddr,
+    tls: Option<Rc<Tls>>,
+    handler: Rc<Handler>,
+) -> io::Result<()> {
+    stream.set_nodelay(true)?;
+    let Some(tls) = tls else { return converse(stream, peer, &*handler).await };
+    let bad = tls.bad.borrow().clone().filter(|(_, delivery)| delivery.is_under_way());
+    let certificate =
+        bad.inspect(|(_, delivery)| delivery.deliver()).map_or(Certificate::Trusted, |bad| bad.0);
+    let secured = async { converse(certificate.acceptor().accept(stream).await?, peer, &*handler).await };
+    tokio::select! {
+        biased;
+        () = tls.changed.notified() => Ok(()),
+        ended = Box::pin(secured) => ended,
     }
 }
 
 async fn converse(
-    mut stream: TcpStream,
+    mut stream: impl AsyncRead + AsyncWrite + Unpin,
     peer: IpAddr,
-    handler: &impl AsyncFn(Request, IpAddr) -> Action,
+    handler: &Handler,
 ) -> io::Result<()> {
-    stream.set_nodelay(true)?;
     let last_action = Cell::new(Action::HangUp);
     let last_action_slot = &last_action;
     let service = service_fn(move |request: http::Request<Incoming>| async move {
         let (head, body) = request.into_parts();
-        let Some(body) = whole_body(body).await.map_err(io::Error::other)? else {
+        let body = whole_body(body).await.map_err(io::Error::other)?;
+        let Some(body) = body.and_then(|body| decoded(&head.headers, body, REQUEST_BYTES)) else {
             let too_large = http::Response::builder().status(StatusCode::PAYLOAD_TOO_LARGE);
             return too_large.body(Full::default()).map_err(io::Error::other);
         };
@@ -122,20 +154,7 @@ async fn converse(
         .title_case_headers(true)
         .serve_connection(TokioIo::new(&mut stream), service)
         .await;
-
-    match last_action.into_inner() {
-        Action::Reply(_) | Action::HangUp => Ok(()),
-        Action::Raw(bytes) => stream.write_all(&bytes).await,
-        Action::Endless(response, filler) => {
-            stream.write_all(raw_head(&response, "Connection: close").as_bytes()).await?;
-            stream.write_all(response.body()).await?;
-            let filler = vec![filler; FILLER_BYTES];
-            loop {
-                stream.write_all(&filler).await?;
-                sleep(FILLER_PAUSE).await;
-            }
-        }
-    }
+    last_action.into_inner().carry_out(stream).await
 }
 
 /// `None` for a body over the limit.

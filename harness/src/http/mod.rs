@@ -1,12 +1,25 @@
 //! HTTP, out to a server and in from a client.
 
+mod action;
 mod caller;
+mod coding;
+mod endpoint;
 mod host;
+mod mock;
+mod partial;
+mod throttle;
+mod tls;
 mod transport;
 
+pub use action::Action;
 pub use caller::Caller;
-pub use host::{Action, Host, serve};
-pub use transport::{Fault, Transport};
+pub(crate) use endpoint::Endpoint;
+pub use host::{Host, serve};
+pub use mock::{HonestHost, Interceptors, MockHost, Received};
+pub use partial::{Cut, Stalled};
+pub use tls::Certificate;
+pub(crate) use tls::authority_pem;
+pub use transport::{Closing, Fault, Transport};
 
 use crate::Context;
 

@@ -1,13 +1,16 @@
 //! One HTTP exchange, with no proxy, redirect or retry, within a deadline and a cap.
 
 use std::error::Error;
+use std::io;
 use std::net::IpAddr;
 use std::time::Duration;
 
 use bytes::BytesMut;
+use http::header::{ACCEPT_ENCODING, HeaderMap, HeaderValue};
 use reqwest::{Body, Certificate};
 
 use super::Response;
+use super::coding::decoded;
 use crate::{Checked, Stop};
 
 /// The most bytes of one reply's body. A full page of the largest notes is about 1.1 MiB.
@@ -20,12 +23,36 @@ pub enum Fault {
     #[error("no connection could be made ({0})")]
     Unreachable(String),
     /// The request may or may not have taken effect.
-    #[error("the connection ended without a whole reply ({0})")]
-    Closed(String),
+    #[error("the connection ended without a whole reply ({})", .0.cause)]
+    Closed(Closing),
     #[error("no whole reply came within {0:?}")]
     Hang(Duration),
     #[error("the reply went on past {} MiB", REPLY_BYTES >> 20)]
     TooLarge,
+    /// Every attempt met this 429, 502 or 503, and so did an honest request.
+    #[error("throttling did not end ({0})")]
+    Throttled(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Closing {
+    cause: String,
+    was_reset: bool,
+}
+
+impl Fault {
+    /// Whether the system may have turned the connection away before the server saw it.
+    pub(super) fn may_be_a_full_backlog(&self) -> bool {
+        matches!(self, Self::Unreachable(_) | Self::Closed(Closing { was_reset: true, .. }))
+    }
+}
+
+pub(super) fn install_crypto() {
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but builds in a fraction of the time"
+    )]
+    let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
 /// How connections are made.
@@ -51,11 +78,7 @@ impl Transport {
     }
 
     pub(super) fn over(route: &Route, deadline: Duration) -> Checked<Self> {
-        #[allow(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, but builds in a fraction of the time"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        install_crypto();
         let unusable =
             |error: reqwest::Error| Stop::wiring(format!("TLS could not be set up: {}.", root_cause(&error)));
         let mut builder = reqwest::Client::builder()
@@ -64,6 +87,7 @@ impl Transport {
             .retry(reqwest::retry::never())
             .http1_title_case_headers()
             .user_agent(concat!("sealcheck/", env!("CARGO_PKG_VERSION")))
+            .default_headers(HeaderMap::from_iter([(ACCEPT_ENCODING, HeaderValue::from_static("gzip"))]))
             .local_address(route.local_address)
             .pool_max_idle_per_host(if route.reuse_connections { 32 } else { 0 });
         // Loading the system's authorities is slow, so plain HTTP gets none.
@@ -95,7 +119,8 @@ impl Transport {
                 }
                 body.extend_from_slice(&chunk);
             }
-            Ok(http::Response::from(incoming).map(|_| body.freeze()))
+            let body = decoded(incoming.headers(), body.freeze(), REPLY_BYTES).ok_or(Fault::TooLarge)?;
+            Ok(http::Response::from(incoming).map(|_| body))
         };
         tokio::time::timeout(self.deadline, exchange).await.unwrap_or(Err(Fault::Hang(self.deadline)))
     }
@@ -103,11 +128,16 @@ impl Transport {
 
 impl From<reqwest::Error> for Fault {
     fn from(error: reqwest::Error) -> Self {
-        let cause = root_cause(&error);
-        if error.is_connect() || error.is_builder() { Self::Unreachable(cause) } else { Self::Closed(cause) }
+        let root = root_cause(&error);
+        if error.is_connect() || error.is_builder() {
+            return Self::Unreachable(root.to_string());
+        }
+        let kind = root.downcast_ref::<io::Error>().map(io::Error::kind);
+        let was_reset = matches!(kind, Some(io::ErrorKind::ConnectionReset | io::ErrorKind::BrokenPipe));
+        Self::Closed(Closing { cause: root.to_string(), was_reset })
     }
 }
 
-fn root_cause(error: &(dyn Error + 'static)) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
+fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
+    error.source().map_or(error, root_cause)
 }

@@ -1,119 +1,167 @@
-//! From how a case ended to its verdict.
+//! The one place where what happened in a case becomes its verdict.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 
-use sealcheck_reports::{CaseResult, Mark, Obstacle, Role, Step, Verdict};
+use sealcheck_reports::{Level, Verdict};
 
-use super::Part;
-use crate::record::Record;
-use crate::{CaseInfo, Context, Kind, Stop};
+use crate::attack::never_arrived;
+use crate::tally::Tally;
+use crate::{Kind, RequirementId, Stop};
 
-fn plain(case: &CaseInfo, verdict: Verdict, message: String) -> CaseResult {
-    serde_json::from_value(serde_json::json!({
-        "id": case.id,
-        "verdict": verdict,
-        "requirement": case.requirement,
-        "family": case.requirement,
-        "message": message,
-        "about": case.about,
-        "rerun": "",
-        "unstable": case.unstable,
-        "milliseconds": 0,
-    }))
-    .expect("every other field of a result is optional")
+/// Everything that a verdict rests on.
+pub(super) struct Facts<'a> {
+    /// The requirement that the case was written for.
+    pub family: &'a str,
+    /// The role's hardening against crashes, hangs and server errors.
+    pub breakdown: RequirementId,
+    /// How the case ended, if it stopped early, and then what was observed on the way.
+    pub stops: Vec<Stop>,
+    pub tally: Option<&'a Tally>,
 }
 
-pub fn blocked(case: &CaseInfo, obstacle: &Obstacle) -> CaseResult {
-    CaseResult {
-        blocked: true,
-        ..plain(case, Verdict::Inconclusive, format!("Not run. {}", obstacle.message))
-    }
+pub(super) struct Decision {
+    pub verdict: Verdict,
+    pub requirement: String,
+    /// What gave the verdict. A pass has none.
+    pub stop: Option<Stop>,
+    /// Beside a warning, what kept the rest of the case from being judged.
+    pub unjudged: Option<Stop>,
 }
 
-pub fn obstacle(cx: &Context, role: Role, stop: &Stop) -> Obstacle {
-    let show = |text: &Option<String>| text.as_deref().map(|text| cx.presentable(text));
-    Obstacle {
-        role,
-        message: cx.presentable(&stop.message),
-        expected: show(&stop.expected),
-        received: show(&stop.received),
-        advice: show(&stop.diagnosis),
-        stderr: stop.stderr.iter().map(|line| cx.presentable(line)).collect(),
-    }
-}
+/// Something shown to be wrong outranks what could not be judged. The case's own stop wins a tie.
+const URGENCY: [Verdict; 5] =
+    [Verdict::Skip, Verdict::Weakness, Verdict::Inconclusive, Verdict::Warn, Verdict::Fail];
 
-/// The most urgent of the case's own stop and its monitors' findings gives the verdict. The case's own wins a tie.
-pub fn result(cx: &Context, part: &Part, case: &CaseInfo, own: Option<Stop>) -> CaseResult {
-    let mut record = cx.swap_record(Record::default());
-    let delivered = cx.was_delivered();
-    let weighed = own
-        .iter()
-        .chain(&record.observed)
-        .map(|stop| (weigh(part, case, stop, record.hostile), stop.clone()));
-    let Some(((verdict, requirement), stop)) = weighed.min_by_key(|((verdict, _), _)| Reverse(*verdict))
-    else {
-        let usual = match delivered {
-            Some(false) => "The target never asked for the tampered data, and its result was true.",
-            Some(true) => "The attack was delivered, and did not work.",
-            None => "The check held.",
+pub(super) fn decide(facts: &Facts, level_of: impl Fn(&str) -> Option<Level>) -> Decision {
+    let weigh = |stop: &Stop| {
+        let broken = match stop.kind {
+            Kind::Accusation => stop.requirement.as_deref().unwrap_or(facts.family),
+            Kind::Breakdown | Kind::Hang if stop.is_after_attack => facts.breakdown.as_str(),
+            Kind::Skip => return (Verdict::Skip, facts.family.to_owned()),
+            _ => return (Verdict::Inconclusive, facts.family.to_owned()),
         };
-        let message = cx.presentable(&cx.take_summary().unwrap_or_else(|| usual.to_owned()));
-        return CaseResult { delivered, ..plain(case, Verdict::Pass, message) };
+        (level_of(broken).map_or(Verdict::Inconclusive, Level::verdict_when_broken), broken.to_owned())
     };
+    let untested = facts.stops.is_empty().then(|| untested(facts)).flatten();
+    let mut weighed: Vec<_> = facts.stops.iter().chain(&untested).map(|stop| (weigh(stop), stop)).collect();
+    weighed.sort_by_key(|((verdict, _), _)| Reverse(URGENCY.iter().position(|urgent| urgent == verdict)));
 
-    let Obstacle { message, expected, received, advice, stderr, .. } =
-        obstacle(cx, part.player.role(), &stop);
-    let mut result = CaseResult { requirement, expected, received, stderr, ..plain(case, verdict, message) };
-    result.diagnosis = advice;
-    if verdict != Verdict::Skip {
-        result.delivered = delivered;
-        result.transcript = record.take_transcript();
-        result.evidence = record.evidence;
-    }
-    if verdict.is_judged() && result.transcript.iter().all(|step| step.mark != Some(Mark::Wrong)) {
-        mark_wrong_step(&mut result.transcript, result.received.as_deref().unwrap_or_default());
-    }
-    result
-}
-
-/// Marks the last step whose body the verdict quotes or, failing that, the last one.
-fn mark_wrong_step(transcript: &mut [Step], received: &str) {
-    let is_quoted = |step: &Step| step.detail.as_ref().is_some_and(|body| received.ends_with(body));
-    let unmarked = transcript.iter_mut().filter(|step| step.mark.is_none());
-    if let Some(step) = unmarked.max_by_key(|step| is_quoted(step)) {
-        step.mark = Some(Mark::Wrong);
-    }
-}
-
-fn weigh(part: &Part, case: &CaseInfo, stop: &Stop, hostile: bool) -> (Verdict, String) {
-    let broken = match stop.kind {
-        Kind::Accusation => stop.requirement.as_ref().unwrap_or(&case.requirement),
-        Kind::Breakdown | Kind::Hang if hostile => part.player.breakdown(),
-        Kind::Skip => return (Verdict::Skip, case.requirement.clone()),
-        _ => return (Verdict::Inconclusive, case.requirement.clone()),
+    let Some(((verdict, requirement), stop)) = weighed.first().cloned() else {
+        let requirement = facts.family.to_owned();
+        return Decision { verdict: Verdict::Pass, requirement, stop: None, unjudged: None };
     };
-    let requirement = part.requirements.iter().find(|requirement| requirement.id == broken);
-    (
-        requirement.map_or(Verdict::Inconclusive, |requirement| requirement.level.verdict_when_broken()),
-        broken.into(),
-    )
+    let unjudged =
+        weighed.iter().find(|((other, _), _)| verdict == Verdict::Warn && *other == Verdict::Inconclusive);
+    Decision {
+        verdict,
+        requirement,
+        stop: Some(stop.clone()),
+        unjudged: unjudged.map(|(_, stop)| (*stop).clone()),
+    }
 }
 
-/// An attack that the target never asked for passes, but a whole family of them has tested nothing.
-pub fn require_a_delivery(all_cases: &[&CaseInfo], results: &mut [CaseResult]) {
-    let families: BTreeSet<&str> = all_cases.iter().map(|case| case.requirement.as_str()).collect();
-    for family in families {
-        let members: Vec<_> = results.iter_mut().filter(|result| result.family == family).collect();
-        let is_whole = members.len() == all_cases.iter().filter(|case| case.requirement == family).count();
-        if !is_whole || members.iter().any(|result| result.delivered == Some(true)) {
-            continue;
-        }
-        for result in members {
-            if result.verdict == Verdict::Pass && result.delivered == Some(false) {
-                result.verdict = Verdict::Inconclusive;
-                result.message = format!("The target asked for the tampered data in no case of {family}.");
-            }
+/// Why a case that ran to its end has tested nothing all the same.
+fn untested(facts: &Facts) -> Option<Stop> {
+    let tally = facts.tally?;
+    if let Some(missed) = &tally.missed {
+        return Some(never_arrived(missed));
+    }
+    if tally.attacks > 0 && !tally.control_held {
+        return Some(Stop::inconclusive("The target accepted no honest step, so its refusals show nothing."));
+    }
+    let was_monitored = tally.monitored.iter().any(|requirement| requirement.as_str() == facts.family);
+    let survived = facts.family == facts.breakdown.as_str() && tally.delivered > 0;
+    (!tally.has_expected && !was_monitored && !survived)
+        .then(|| Stop::inconclusive("The case came to its end with nothing to check."))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::{Checked, Context};
+
+    crate::requirement_ids![XS_01, XS_02, XS_20, XS_21, XW_01];
+
+    fn level_of(id: &str) -> Option<Level> {
+        let levels = [Level::Rule, Level::Rule, Level::Hardening, Level::Hardening, Level::Weakness];
+        ALL.iter().zip(levels).find(|(known, _)| known.as_str() == id).map(|(_, level)| level)
+    }
+
+    fn judged(family: RequirementId, story: fn(&Context) -> Checked) -> String {
+        let cx = Context::new(&Arc::default(), "case", false);
+        let stops = cx.stops_with(story(&cx).err());
+        let facts = Facts { family: family.as_str(), breakdown: XS_21, stops, tally: Some(&cx.tally()) };
+        let Decision { verdict, requirement, unjudged, .. } = decide(&facts, level_of);
+        format!("{verdict} {requirement}{}", if unjudged.is_some() { ", unjudged" } else { "" })
+    }
+
+    fn holds(cx: &Context) -> Checked {
+        cx.expect(true, || Stop::accuse("no"))
+    }
+
+    fn attacked(cx: &Context) -> &Context {
+        cx.control_held();
+        cx.begin_attack("host", "lies").deliver();
+        cx
+    }
+
+    fn then(_: &Context, kind: Kind) -> Checked {
+        Err(Stop::new(kind, "no"))
+    }
+
+    fn seen(cx: &Context, requirement: RequirementId) -> &Context {
+        cx.monitor(requirement, Err(Stop::accuse("seen")));
+        cx
+    }
+
+    #[test]
+    #[rustfmt::skip]
+    fn the_policy() {
+        type Row = (RequirementId, fn(&Context) -> Checked, &'static str);
+        let table: &[Row] = &[
+            // An accusation takes the level of its requirement.
+            (XS_01, |cx| then(cx, Kind::Accusation), "fail XS-01"),
+            (XS_20, |cx| then(cx, Kind::Accusation), "warn XS-20"),
+            (XW_01, |cx| then(cx, Kind::Accusation), "weakness XW-01"),
+            (XS_01, |_| Err(Stop::accuse("no").under(XS_20)), "warn XS-20"),
+            // What cannot apply is skipped, and what was prevented is inconclusive, under attack too.
+            (XS_01, |cx| then(cx, Kind::Skip), "skip XS-01"),
+            (XS_01, |cx| then(attacked(cx), Kind::Throttled), "inconclusive XS-01"),
+            (XS_01, |cx| then(attacked(cx), Kind::Disturbed), "inconclusive XS-01"),
+            (XS_01, |cx| then(attacked(cx), Kind::Wiring), "inconclusive XS-01"),
+            // A breakdown is a missing hardening after hostile input, and unjudged otherwise.
+            (XS_01, |cx| then(attacked(cx), Kind::Breakdown), "warn XS-21"),
+            (XS_01, |cx| then(attacked(cx), Kind::Hang), "warn XS-21"),
+            (XS_01, |cx| then(cx, Kind::Breakdown), "inconclusive XS-01"),
+            (XS_01, |cx| { cx.begin_event("host", "conflicts").deliver(); then(cx, Kind::Breakdown) }, "inconclusive XS-01"),
+            (XS_01, |cx| { let _unsent = cx.begin_attack("host", "lies"); then(cx, Kind::Hang) }, "inconclusive XS-01"),
+            (XS_01, |cx| { attacked(cx).observe(Stop::breakdown("500")); holds(cx) }, "warn XS-21"),
+            (XS_01, |cx| { cx.observe(Stop::breakdown("500")); holds(attacked(cx)) }, "inconclusive XS-01"),
+            // The most urgent stop decides, and a warning and an unjudged rule do not hide each other.
+            (XS_20, |cx| then(seen(cx, XS_02), Kind::Inconclusive), "fail XS-02"),
+            (XS_01, |cx| then(seen(cx, XS_20), Kind::Inconclusive), "warn XS-20, unjudged"),
+            (XS_01, |cx| then(seen(cx, XS_20), Kind::Skip), "warn XS-20"),
+            (XS_01, |cx| then(seen(cx, XS_02), Kind::Accusation), "fail XS-01"),
+            // A pass needs an expectation, which comes after the attack.
+            (XS_01, holds, "pass XS-01"),
+            (XS_01, |cx| holds(attacked(cx)), "pass XS-01"),
+            (XS_01, |_| Ok(()), "inconclusive XS-01"),
+            (XS_01, |cx| holds(cx).inspect(|()| { attacked(cx); }), "inconclusive XS-01"),
+            (XS_01, |cx| { cx.monitor(XS_01, Ok(())); Ok(()) }, "pass XS-01"),
+            (XS_01, |cx| { cx.monitor(XS_02, Ok(())); Ok(()) }, "inconclusive XS-01"),
+            (XS_21, |cx| { attacked(cx); Ok(()) }, "pass XS-21"),
+            (XS_21, |cx| { cx.control_held(); Ok(()) }, "inconclusive XS-21"),
+            // It needs a control, and every attack and event to have arrived or to be needless.
+            (XS_01, |cx| { cx.begin_attack("host", "lies").deliver(); holds(cx) }, "inconclusive XS-01"),
+            (XS_01, |cx| { drop(attacked(cx).begin_attack("host", "lies again")); holds(cx) }, "inconclusive XS-01"),
+            (XS_01, |cx| { let _ = attacked(cx).begin_attack("host", "lies again").finish(); holds(cx) }, "inconclusive XS-01"),
+            (XS_01, |cx| { drop(cx.begin_event("host", "conflicts")); holds(cx) }, "inconclusive XS-01"),
+            (XS_01, |cx| { attacked(cx).begin_attack("host", "lies again").finish_unless_needless(); holds(cx) }, "pass XS-01"),
+        ];
+        for (row, (family, story, verdict)) in table.iter().enumerate() {
+            assert_eq!(judged(*family, *story), *verdict, "row {row}");
         }
     }
 }

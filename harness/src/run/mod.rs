@@ -2,23 +2,30 @@
 
 mod judge;
 mod player;
+mod results;
 mod select;
+mod width;
 
 use std::cell::{Cell, OnceCell};
 use std::cmp::Reverse;
 use std::sync::Arc;
 use std::time::Instant;
 
-use futures_util::{StreamExt, stream};
-use sealcheck_reports::{CaseResult, Obstacle, Requirement, TargetUsed};
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use sealcheck_reports::{CaseResult, Obstacle, Requirement, TargetUsed, Verdict};
 
 pub use player::Player;
 pub use select::select;
+use width::Width;
 
 use crate::{CaseInfo, Context, Ending, Kind, Options, Stop, Target};
 
-/// A role halts after this many hangs on honest input, since each costs a whole deadline.
-const HANGS_TO_HALT: usize = 5;
+/// A role halts after this many cases have been lost to a hang or to throttling, since each costs a long wait.
+const WAITS_TO_HALT: usize = 5;
+
+/// How often a case is played at most.
+const TAKES: u32 = 3;
 
 /// One role's part in a run.
 pub struct Part {
@@ -43,18 +50,29 @@ impl Part {
         self.player.plan(&self.schedule())
     }
 
-    fn context(&self, id: &str) -> Context {
-        Context::new(&self.options, id, self.target.url().is_some())
+    fn context(&self, id: &str, take: u32) -> Context {
+        Context::for_take(
+            &self.options,
+            id,
+            self.target.url().is_some() || self.player.outlives_the_run(),
+            take,
+        )
+    }
+
+    /// Until the walk has looked, any server may hold what an earlier run with the same seed made.
+    fn walk_context(&self, take: u32) -> Context {
+        let role = self.player.role();
+        Context::for_take(&self.options, role.name(), role.is_server(), take)
     }
 
     /// Walks the honest path, and returns the steps that worked and the first problem.
     pub async fn doctor(&self) -> (Vec<String>, Option<Obstacle>) {
         let role = self.player.role();
-        let cx = self.context(role.name());
+        let cx = self.walk_context(0);
         self.player.plan(&[]);
         let problem = self.player.walk(&cx, true).await.err();
         let milestones = cx.take_milestones().iter().map(|milestone| cx.presentable(milestone)).collect();
-        (milestones, problem.map(|stop| judge::obstacle(&cx, role, &stop)))
+        (milestones, problem.map(|stop| results::obstacle(&cx, role, &stop)))
     }
 }
 
@@ -70,25 +88,29 @@ pub struct Outcome {
 ///
 /// `on_result` may also fill in what the harness cannot know: the command that runs the case again.
 pub async fn run(part: &Part, on_result: &dyn Fn(&mut CaseResult), ending: &Ending) -> Outcome {
-    let run = Run { part, obstacle: OnceCell::new(), hangs: Cell::new(0) };
+    let run = Run { part, obstacle: OnceCell::new(), waits: Cell::new(0), width: Width::default() };
     let mut cases = Vec::new();
-    if !part.cases.is_empty() && ending.or(run.walk()).await.is_some() {
-        let results = stream::iter(part.schedule()).map(|case| run.case(case));
-        let mut results = results.buffer_unordered(part.player.width());
-        while let Some(Some(mut result)) = ending.or(results.next()).await {
+    let traits = if part.cases.is_empty() { None } else { ending.or(run.walk()).await };
+    if traits.is_some() {
+        let (mut waiting, mut running) = (part.schedule().into_iter(), FuturesUnordered::new());
+        loop {
+            let room = run.width.within(part.player.width()).saturating_sub(running.len());
+            running.extend(waiting.by_ref().take(room).map(|case| run.case(case)));
+            let Some(Some(mut result)) = ending.or(running.next()).await else { break };
             on_result(&mut result);
             cases.push(result);
         }
     }
 
     cases.sort_by_cached_key(|result| part.cases.iter().position(|case| case.id == result.id));
-    judge::require_a_delivery(&part.player.cases(), &mut cases);
+    results::require_a_delivery(&part.player.cases(), &mut cases);
     let hello = part.player.hello();
     let target = TargetUsed {
         role: part.player.role(),
         target: part.target.to_string(),
         name: hello.map(|hello| hello.name.chars().take(200).collect()),
         dialect: hello.and_then(|hello| hello.dialect.clone()),
+        traits: traits.unwrap_or_default(),
     };
     Outcome { target, obstacle: run.obstacle.into_inner(), complete: cases.len() == part.cases.len(), cases }
 }
@@ -97,41 +119,71 @@ struct Run<'a> {
     part: &'a Part,
     /// What halted the role.
     obstacle: OnceCell<Obstacle>,
-    hangs: Cell<usize>,
+    waits: Cell<usize>,
+    width: Width,
 }
 
 impl Run<'_> {
-    async fn walk(&self) {
+    /// Returns what the walk found out about the target.
+    async fn walk(&self) -> Vec<String> {
         self.part.plan();
-        let cx = self.part.context(self.part.player.role().name());
-        if let Err(stop) = self.part.player.walk(&cx, false).await
-            && !matches!(stop.kind, Kind::Accusation | Kind::Skip)
-        {
+        let mut take = 0;
+        let (cx, stop) = loop {
+            let cx = self.part.walk_context(take);
+            let stop = self.part.player.walk(&cx, false).await.err();
+            take += 1;
+            if !stop.as_ref().is_some_and(|stop| stop.kind == Kind::Disturbed && self.may_play(take)) {
+                break (cx, stop);
+            }
+        };
+        self.width.calibrate(cx.timing().strain());
+        if let Some(stop) = stop.filter(|stop| !matches!(stop.kind, Kind::Accusation | Kind::Skip)) {
             self.halt(&cx, &stop);
+        }
+        cx.traits()
+    }
+
+    /// Plays the case, and again if timing may have decided it. After a missed deadline it is played alone.
+    async fn case(&self, case: &CaseInfo) -> CaseResult {
+        let (mut take, mut is_alone) = (0, false);
+        loop {
+            let _turn = self.part.options.jobs.turn(is_alone).await;
+            if let Some(obstacle) = self.obstacle.get() {
+                return results::blocked(case, obstacle);
+            }
+            let (cx, started) = (self.part.context(&case.id, take), Instant::now());
+            let mut stop = self.part.player.run(&cx, &case.id).await.err();
+            let kind = stop.as_ref().map(|stop| stop.kind);
+            let is_unconfirmed_hang = kind == Some(Kind::Hang) && !is_alone;
+            if is_unconfirmed_hang {
+                stop = stop.map(|hang| hang.as_kind(Kind::Disturbed));
+            }
+            let mut result = results::result(&cx, self.part, case, stop.clone());
+            result.milliseconds = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
+
+            let is_disturbed = is_unconfirmed_hang || kind == Some(Kind::Disturbed);
+            self.width.adapt(self.part.player.width(), cx.timing().strain(), is_disturbed);
+            (take, is_alone) = (take + 1, is_alone || is_unconfirmed_hang);
+            if is_disturbed && result.verdict != Verdict::Fail && self.may_play(take) {
+                continue;
+            }
+            if let Some(stop) = stop.filter(|_| !result.verdict.is_judged()) {
+                let has_waited = kind == Some(Kind::Hang) || cx.timing().outwaited.get();
+                self.waits.update(|count| count + usize::from(has_waited));
+                if stop.kind == Kind::Wiring || (has_waited && self.waits.get() >= WAITS_TO_HALT) {
+                    self.halt(&cx, &stop);
+                    result.blocked = true;
+                }
+            }
+            return result;
         }
     }
 
-    async fn case(&self, case: &CaseInfo) -> CaseResult {
-        if let Some(obstacle) = self.obstacle.get() {
-            return judge::blocked(case, obstacle);
-        }
-        let cx = self.part.context(&case.id);
-        let started = Instant::now();
-        let stop = self.part.player.run(&cx, &case.id).await.err();
-        let mut result = judge::result(&cx, self.part, case, stop.clone());
-        result.milliseconds = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
-
-        if let Some(stop) = stop.filter(|_| !result.verdict.is_judged()) {
-            self.hangs.update(|count| count + usize::from(stop.kind == Kind::Hang));
-            if stop.kind == Kind::Wiring || (stop.kind == Kind::Hang && self.hangs.get() >= HANGS_TO_HALT) {
-                self.halt(&cx, &stop);
-                result.blocked = true;
-            }
-        }
-        result
+    fn may_play(&self, take: u32) -> bool {
+        take < TAKES && !self.part.player.has_budget()
     }
 
     fn halt(&self, cx: &Context, stop: &Stop) {
-        self.obstacle.get_or_init(|| judge::obstacle(cx, self.part.player.role(), stop));
+        self.obstacle.get_or_init(|| results::obstacle(cx, self.part.player.role(), stop));
     }
 }

@@ -1,4 +1,4 @@
-//! A [`Subject`] with its types erased, so that one runner serves every role.
+//! A [`Suite`] with its types erased, so that one runner serves every role.
 
 use std::panic::AssertUnwindSafe;
 
@@ -7,11 +7,14 @@ use futures_util::future::LocalBoxFuture;
 use sealcheck_reports::Role;
 
 use crate::adapter::Hello;
-use crate::{Case, CaseInfo, Checked, Context, Stop, Subject};
+use crate::{Case, CaseInfo, Checked, Context, RequirementId, Stop, Suite};
 
 pub trait Player {
     fn role(&self) -> Role;
-    fn breakdown(&self) -> &'static str;
+    fn breakdown(&self) -> RequirementId;
+    fn is_on_the_kit(&self) -> bool;
+    fn outlives_the_run(&self) -> bool;
+    fn has_budget(&self) -> bool;
     /// Every case of the role, selected or not.
     fn cases(&self) -> Vec<&CaseInfo>;
     fn width(&self) -> usize;
@@ -22,29 +25,41 @@ pub trait Player {
 }
 
 impl dyn Player {
-    pub fn of<S: Subject>(subject: S) -> Box<Self> {
-        Box::new(Cast { subject, cases: S::cases() })
+    pub fn of<S: Suite>(suite: S) -> Box<Self> {
+        Box::new(Cast { suite, cases: S::cases() })
     }
 }
 
-struct Cast<S: Subject> {
-    subject: S,
+struct Cast<S: Suite> {
+    suite: S,
     cases: Vec<Case<S>>,
 }
 
-impl<S: Subject> Cast<S> {
+impl<S: Suite> Cast<S> {
     fn case(&self, id: &str) -> &Case<S> {
-        self.cases.iter().find(|case| case.info.id == id).expect("cases are selected from the subject's own")
+        self.cases.iter().find(|case| case.info.id == id).expect("cases are selected from the suite's own")
     }
 }
 
-impl<S: Subject> Player for Cast<S> {
+impl<S: Suite> Player for Cast<S> {
     fn role(&self) -> Role {
         S::ROLE
     }
 
-    fn breakdown(&self) -> &'static str {
+    fn breakdown(&self) -> RequirementId {
         S::BREAKDOWN
+    }
+
+    fn is_on_the_kit(&self) -> bool {
+        S::ON_THE_KIT
+    }
+
+    fn outlives_the_run(&self) -> bool {
+        self.suite.outlives_the_run()
+    }
+
+    fn has_budget(&self) -> bool {
+        self.suite.has_budget()
     }
 
     fn cases(&self) -> Vec<&CaseInfo> {
@@ -52,32 +67,32 @@ impl<S: Subject> Player for Cast<S> {
     }
 
     fn width(&self) -> usize {
-        self.subject.width()
+        self.suite.width()
     }
 
     fn plan(&self, cases: &[&CaseInfo]) -> Vec<String> {
-        self.subject.plan(&cases.iter().map(|case| self.case(&case.id)).collect::<Vec<_>>())
+        self.suite.plan(&cases.iter().map(|case| self.case(&case.id)).collect::<Vec<_>>())
     }
 
     fn walk<'a>(&'a self, cx: &'a Context, and_examine: bool) -> LocalBoxFuture<'a, Checked> {
         contained(async move {
-            self.subject.walk(cx).await?;
-            if and_examine { self.subject.examine(cx).await } else { Ok(()) }
+            self.suite.walk(cx).await?;
+            if and_examine { self.suite.examine(cx).await } else { Ok(()) }
         })
     }
 
     fn run<'a>(&'a self, cx: &'a Context, id: &str) -> LocalBoxFuture<'a, Checked> {
         let case = self.case(id);
         contained(async move {
-            let stage = self.subject.stage(cx, &case.needs).await?;
-            let outcome = (case.script)(&stage).await;
-            self.subject.review(&stage, &outcome).await;
+            let stage = self.suite.stage(cx, &case.needs).await?;
+            let outcome = (case.story)(&stage).await;
+            self.suite.review(&stage, &outcome).await;
             outcome
         })
     }
 
     fn hello(&self) -> Option<&Hello> {
-        self.subject.hello()
+        self.suite.hello()
     }
 }
 

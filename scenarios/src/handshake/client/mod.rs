@@ -15,6 +15,7 @@ mod mutuality;
 mod privacy;
 mod replays;
 mod replies;
+pub mod requirements;
 mod stage;
 mod vectors;
 mod weaknesses;
@@ -22,7 +23,7 @@ mod weaknesses;
 use std::sync::Arc;
 
 use sealcheck_harness::adapter::{Adapters, Hello};
-use sealcheck_harness::{Case, Checked, Context, Stop, Subject};
+use sealcheck_harness::{Case, Checked, Context, RequirementId, Stop, Suite};
 use sealcheck_protocol::binding::Binding;
 use sealcheck_protocol::handshake::adapter::{REQUIRED_OPS, Side};
 use sealcheck_protocol::handshake::call::Route;
@@ -30,24 +31,23 @@ use sealcheck_protocol::handshake::dialect::Dialect;
 use sealcheck_reports::Role;
 
 use self::stage::{Scene, Script, Stage};
-use crate::{Setup, Tested};
+use crate::Setup;
 
 pub struct HandshakeClient {
     adapters: Adapters,
     binding: Arc<Binding>,
 }
 
-impl Tested for HandshakeClient {
-    const REQUIREMENTS: &'static str = include_str!("requirements.toml");
-
-    fn new(setup: Setup) -> Checked<Self> {
+impl HandshakeClient {
+    pub fn new(setup: Setup) -> Checked<Self> {
         Ok(Self { adapters: Adapters::new(setup.adapter_command()?), binding: setup.binding })
     }
 }
 
-impl Subject for HandshakeClient {
+impl Suite for HandshakeClient {
     const ROLE: Role = Role::HandshakeClient;
-    const BREAKDOWN: &'static str = "HC-25";
+    const REQUIREMENTS: &'static str = include_str!("requirements.toml");
+    const BREAKDOWN: RequirementId = requirements::HC_25;
     type Stage = Stage;
     type Needs = ();
 

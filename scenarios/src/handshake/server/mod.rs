@@ -12,6 +12,7 @@ mod labels;
 mod malformed_keys;
 mod membership;
 mod overwrites;
+pub mod requirements;
 mod restarts;
 mod spelling;
 mod spoil;
@@ -22,11 +23,11 @@ mod walk;
 
 use std::rc::Rc;
 
-use sealcheck_harness::{Checked, Context, Kind, Pool, Subject};
+use sealcheck_harness::{Checked, Context, Kind, Pool, RequirementId, Suite};
 use sealcheck_reports::Role;
 
 use self::stage::{SAVED_AGENTS, Shelf, Site, Stage};
-use crate::{Setup, Tested};
+use crate::Setup;
 
 type Case = sealcheck_harness::Case<HandshakeServer>;
 
@@ -48,17 +49,16 @@ pub struct HandshakeServer {
     shelf: Option<Rc<Shelf>>,
 }
 
-impl Tested for HandshakeServer {
-    const REQUIREMENTS: &'static str = include_str!("requirements.toml");
-
-    fn new(setup: Setup) -> Checked<Self> {
+impl HandshakeServer {
+    pub fn new(setup: Setup) -> Checked<Self> {
         Ok(Self { shelf: Shelf::of(&setup)?.map(Rc::new), sites: Pool::default(), setup })
     }
 }
 
-impl Subject for HandshakeServer {
+impl Suite for HandshakeServer {
     const ROLE: Role = Role::HandshakeServer;
-    const BREAKDOWN: &'static str = "HS-26";
+    const REQUIREMENTS: &'static str = include_str!("requirements.toml");
+    const BREAKDOWN: RequirementId = requirements::HS_26;
     type Stage = Stage;
     type Needs = Needs;
 

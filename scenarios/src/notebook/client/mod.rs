@@ -15,6 +15,7 @@ mod nonces;
 mod paging;
 mod receipts;
 mod redirects;
+pub mod requirements;
 mod retries;
 mod secrets;
 mod spoilers;
@@ -26,13 +27,13 @@ mod walk;
 mod weaknesses;
 
 use sealcheck_harness::adapter::{Adapters, Hello};
-use sealcheck_harness::{Checked, Context, Subject};
+use sealcheck_harness::{Checked, Context, RequirementId, Suite};
 use sealcheck_protocol::notebook::adapter::REQUIRED_OPS;
 use sealcheck_protocol::notebook::binding::NotebookBinding;
 use sealcheck_reports::Role;
 
 use self::stage::Stage;
-use crate::{Setup, Tested};
+use crate::Setup;
 
 type Case = sealcheck_harness::Case<NotebookClient>;
 
@@ -44,10 +45,8 @@ pub struct NotebookClient {
     binding: NotebookBinding,
 }
 
-impl Tested for NotebookClient {
-    const REQUIREMENTS: &'static str = include_str!("requirements.toml");
-
-    fn new(setup: Setup) -> Checked<Self> {
+impl NotebookClient {
+    pub fn new(setup: Setup) -> Checked<Self> {
         Ok(Self {
             adapters: Adapters::new(setup.adapter_command()?),
             binding: setup.binding.notebook.clone(),
@@ -55,9 +54,10 @@ impl Tested for NotebookClient {
     }
 }
 
-impl Subject for NotebookClient {
+impl Suite for NotebookClient {
     const ROLE: Role = Role::NotebookClient;
-    const BREAKDOWN: &'static str = "NC-25";
+    const REQUIREMENTS: &'static str = include_str!("requirements.toml");
+    const BREAKDOWN: RequirementId = requirements::NC_25;
     type Stage = Stage;
     type Needs = ();
 

@@ -1,31 +1,31 @@
 //! Testing a notebook server.
 
 mod cases;
+pub mod requirements;
 mod shelf;
 mod stage;
 mod walk;
 
 use std::rc::Rc;
 
-use sealcheck_harness::{Case, Checked, Context, Subject};
+use sealcheck_harness::{Case, Checked, Context, RequirementId, Suite};
 use sealcheck_reports::Role;
 
 use self::stage::{Needs, Stage, Venue};
-use crate::{Setup, Tested};
+use crate::Setup;
 
 pub struct NotebookServer(Rc<Venue>);
 
-impl Tested for NotebookServer {
-    const REQUIREMENTS: &'static str = include_str!("requirements.toml");
-
-    fn new(setup: Setup) -> Checked<Self> {
+impl NotebookServer {
+    pub fn new(setup: Setup) -> Checked<Self> {
         Ok(Self(Rc::new(Venue::new(setup))))
     }
 }
 
-impl Subject for NotebookServer {
+impl Suite for NotebookServer {
     const ROLE: Role = Role::NotebookServer;
-    const BREAKDOWN: &'static str = "NS-21";
+    const REQUIREMENTS: &'static str = include_str!("requirements.toml");
+    const BREAKDOWN: RequirementId = requirements::NS_21;
     type Stage = Stage;
     type Needs = Needs;
 

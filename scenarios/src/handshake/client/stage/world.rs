@@ -208,11 +208,7 @@ fn vouch(reply: &mut Reply, action: &Action, trusted: &[String]) {
 }
 
 fn record(cx: &Context, client: &str, served: &Served, is_attack: bool) {
-    let step = match served {
-        Served::Reply(response) | Served::Endless(response, _) => cx.response("host", client, response),
-        Served::HangUp => cx.say("host", client, "closes the connection", ""),
-        Served::Raw(bytes) => cx.say("host", client, "raw bytes", &String::from_utf8_lossy(bytes)),
-    };
+    let step = cx.action("host", client, served);
     if is_attack {
         cx.mark(step, Mark::Attack);
     }

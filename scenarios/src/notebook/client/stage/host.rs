@@ -226,7 +226,7 @@ impl Desk {
         };
         self.log.borrow_mut().push(Exchange { step, sent: Sent::of(request), call, heard, hostile });
         match &action {
-            Some(action) => self.record(&caller, action),
+            Some(action) => drop(self.cx.action(NAME, &caller, action)),
             None => self.kill.notify_one(),
         }
         action
@@ -272,16 +272,5 @@ impl Desk {
                 _ => Heard::OtherReceipt,
             },
         }
-    }
-
-    fn record(&self, caller: &str, action: &Action) {
-        match action {
-            Action::Reply(response) => self.cx.response(NAME, caller, response),
-            Action::HangUp => self.cx.act(NAME, "closes the connection without a reply"),
-            Action::Raw(bytes) => self.cx.say(NAME, caller, "raw bytes", &String::from_utf8_lossy(bytes)),
-            Action::Endless(start, _) => {
-                self.cx.say(NAME, caller, "a reply without end", &web::describe(start))
-            }
-        };
     }
 }

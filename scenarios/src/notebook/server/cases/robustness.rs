@@ -350,7 +350,7 @@ async fn odd_method_and_headers(stage: &Stage) -> Checked {
 #[docs_const]
 async fn broken_http(stage: &Stage) -> Checked {
     let notebook = stage.notebook().await?;
-    let base = Url::parse(stage.caller().base()).map_err(std::io::Error::other)?;
+    let base = Url::parse(&stage.caller().base()).map_err(std::io::Error::other)?;
     let (address, own) = (base.authority(), &notebook.credentials);
     let path = format!("{}/v1/notebooks/{}/notes", stage.binding().base_path(), own.id);
     let lengths =

@@ -47,7 +47,7 @@ fn find_room(planned: &BTreeMap<usize, usize>, slots: usize, room: usize, cost: 
 
 #[cfg(test)]
 mod tests {
-    use sealcheck_harness::Subject;
+    use sealcheck_harness::Suite;
     use sealcheck_protocol::notebook::budget;
 
     use super::super::SEED_NOTES;

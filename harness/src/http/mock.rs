@@ -1,0 +1,203 @@
+//! The host that a client under test talks to: the honest host, behind whatever interceptors a case puts in its way.
+
+use std::cell::{Cell, Ref, RefCell};
+use std::ops::Deref;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use http::header::AUTHORIZATION;
+
+use super::{Action, Certificate, Host, Request};
+use crate::{Attack, Checked, Context, Delivery, Stop};
+
+/// The host's name in transcripts.
+const NAME: &str = "host";
+
+/// How much the log keeps. A client that sends more in one case is not going to stop.
+const LOG_BYTES: usize = 32 << 20;
+const BYTES_PER_REQUEST: usize = 512;
+
+/// A retry that comes sooner than this after a failure has had no pause. A few of those are fine.
+const NO_PAUSE: Duration = Duration::from_millis(5);
+const QUICK_RETRIES: usize = 10;
+
+/// What a role brings to a [`MockHost`]: its protocol's honest host, and what it notes about each call.
+pub trait HonestHost: 'static {
+    /// Usually a `dyn FnMut`, which sees a typed call and returns `None` to let it pass.
+    type Interceptor: ?Sized;
+
+    /// The name in transcripts of the client that sent `request`.
+    fn caller(&self, request: &Request) -> String;
+
+    /// Offers the request, which is at `step` of the transcript, to the interceptors, and else answers honestly.
+    fn answer(
+        &self,
+        request: &Request,
+        step: usize,
+        interceptors: &Interceptors<Self::Interceptor>,
+    ) -> Action;
+}
+
+/// The interceptors whose attack or event is under way.
+pub struct Interceptors<I: ?Sized>(RefCell<Vec<(Delivery, Box<I>)>>);
+
+impl<I: ?Sized> Interceptors<I> {
+    /// Asks each interceptor, newest first, until one takes the call. If that `delivers` its attack, it is recorded.
+    pub fn ask<T>(
+        &self,
+        mut ask: impl FnMut(&mut I) -> Option<T>,
+        delivers: impl Fn(&T) -> bool,
+    ) -> Option<T> {
+        let mut installed = self.0.borrow_mut();
+        installed.retain(|(delivery, _)| delivery.is_under_way());
+        installed.iter_mut().rev().find_map(|(delivery, interceptor)| {
+            let taken = ask(interceptor)?;
+            if delivers(&taken) {
+                delivery.deliver();
+            }
+            Some(taken)
+        })
+    }
+}
+
+/// A request, in the parts that monitors search.
+pub struct Received {
+    /// Its position in the transcript.
+    pub step: usize,
+    pub at: Instant,
+    /// The method, the path and the query.
+    pub line: String,
+    /// Every header but one that holds a Bearer token.
+    pub headers: Vec<u8>,
+    pub bearer: Option<String>,
+    pub body: Vec<u8>,
+}
+
+impl Received {
+    pub fn of(request: &Request, step: usize) -> Self {
+        let (mut headers, mut bearer) = (Vec::new(), None);
+        for (name, value) in request.headers() {
+            match value.to_str().ok().and_then(|value| value.split_once(' ')) {
+                Some((scheme, token)) if name == AUTHORIZATION && scheme.eq_ignore_ascii_case("Bearer") => {
+                    bearer = Some(token.to_owned());
+                }
+                _ => headers.extend([name.as_str().as_bytes(), b": ", value.as_bytes(), b"\n"].concat()),
+            }
+        }
+        let line = format!("{} {}", request.method(), request.uri());
+        Self { step, at: Instant::now(), line, headers, bearer, body: request.body().to_vec() }
+    }
+}
+
+/// It stays open until it is dropped, and derefs to the role's honest host.
+pub struct MockHost<H: HonestHost> {
+    shared: Rc<Shared<H>>,
+    socket: Host,
+}
+
+struct Shared<H: HonestHost> {
+    cx: Context,
+    honest: H,
+    interceptors: Interceptors<H::Interceptor>,
+    log: RefCell<Vec<Received>>,
+    bytes: Cell<usize>,
+}
+
+impl<H: HonestHost> MockHost<H> {
+    /// Starts a host on a port of its own. Over HTTPS it presents a certificate that adapters are told to trust.
+    pub async fn start(cx: &Context, honest: H, https: bool) -> Checked<Self> {
+        let (interceptors, log, bytes) = (Interceptors(RefCell::default()), RefCell::default(), Cell::new(0));
+        let shared = Rc::new(Shared { cx: cx.clone(), honest, interceptors, log, bytes });
+        let serving = Rc::clone(&shared);
+        let socket = Host::start_with(https, async move |request, _| serving.serve(&request)).await?;
+        Ok(Self { shared, socket })
+    }
+
+    /// The scheme, address and port, with no trailing slash.
+    pub fn origin(&self) -> String {
+        self.socket.origin()
+    }
+
+    /// Puts `interceptor` in front of earlier ones, until the attack ends. `about` completes "The host ...".
+    pub fn attack(&self, about: &str, interceptor: Box<H::Interceptor>) -> Attack {
+        self.install(self.shared.cx.begin_attack(NAME, about), interceptor)
+    }
+
+    /// As [`Self::attack`], for what an honest host may do, or a fault that only sets the case up.
+    pub fn event(&self, about: &str, interceptor: Box<H::Interceptor>) -> Attack {
+        self.install(self.shared.cx.begin_event(NAME, about), interceptor)
+    }
+
+    fn install(&self, attack: Attack, interceptor: Box<H::Interceptor>) -> Attack {
+        self.shared.interceptors.0.borrow_mut().push((attack.delivery(), interceptor));
+        attack
+    }
+
+    /// Closes every connection, and presents `certificate` until the attack ends. A connection delivers it.
+    pub fn present(&self, certificate: Certificate) -> Attack {
+        let attack = self.shared.cx.begin_attack(NAME, certificate.about());
+        self.socket.present(certificate, attack.delivery());
+        attack
+    }
+
+    /// Every request so far, oldest first.
+    pub fn log(&self) -> Ref<'_, Vec<Received>> {
+        self.shared.log.borrow()
+    }
+
+    /// Stops the case if the client has sent more than any op could need.
+    pub fn must_not_be_flooded(&self) -> Checked {
+        if self.shared.is_full() {
+            Err(Stop::breakdown("The client sent requests without end."))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Requires a pause between the requests from position `first` of the log on, all of which the host failed.
+    pub fn must_have_paused_since(&self, first: usize) -> Checked {
+        let log = self.log();
+        let failed = log.get(first..).unwrap_or_default();
+        let is_quick_retry = |(at, request): &(usize, &Received)| {
+            let before = failed[..*at].iter().rev().take_while(|before| request.at - before.at < NO_PAUSE);
+            before.take(8).any(|before| before.line == request.line)
+        };
+        let quick = failed.iter().enumerate().filter(is_quick_retry).count();
+        self.shared.cx.expect(quick <= QUICK_RETRIES, || {
+            Stop::accuse("The client retried a failed call in a tight loop.")
+                .expected("a pause before each retry, after the first few")
+                .received(format!("{quick} retries, each within {NO_PAUSE:?} of the one before"))
+        })
+    }
+}
+
+impl<H: HonestHost> Deref for MockHost<H> {
+    type Target = H;
+
+    fn deref(&self) -> &H {
+        &self.shared.honest
+    }
+}
+
+impl<H: HonestHost> Shared<H> {
+    fn is_full(&self) -> bool {
+        self.bytes.get() > LOG_BYTES
+    }
+
+    fn serve(&self, request: &Request) -> Action {
+        if self.is_full() {
+            return Action::HangUp;
+        }
+        self.cx.timing().client_called();
+        let caller = self.honest.caller(request);
+        let step = self.cx.request(&caller, NAME, request);
+        let received = Received::of(request, step);
+        let size = received.line.len() + received.headers.len() + 2 * received.body.len();
+        self.bytes.update(|bytes| bytes + BYTES_PER_REQUEST + size);
+        self.log.borrow_mut().push(received);
+
+        let action = self.honest.answer(request, step, &self.interceptors);
+        self.cx.action(NAME, &caller, &action);
+        action
+    }
+}
