@@ -240,3 +240,22 @@ impl<S: Suite> Case<S> {
         self
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn crossed_edges_name_and_describe_their_case() {
+        let forks = [Edge::new("fork", 1).opening("It forks."), Edge::new("rollback", 2)];
+        let ops = [Edge::new("read", 'r'), Edge::new("write", 'w').closing("It writes.")];
+        let edges = cross(forks, ops, |attack, op| format!("{attack}-on-{op}"));
+        assert_eq!(
+            Vec::from_iter(edges.iter().map(|edge| edge.value)),
+            [(1, 'r'), (1, 'w'), (2, 'r'), (2, 'w')]
+        );
+        assert_eq!(edges[1].id_in("attack"), "attack/fork-on-write");
+        assert_eq!(edges[1].id_in("{}/again"), "fork-on-write/again");
+        assert_eq!(edges[1].around("A\n story."), "It forks. A story. It writes.");
+    }
+}

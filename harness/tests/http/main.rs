@@ -1,5 +1,8 @@
 //! The HTTP driver against canned servers, and against our own host.
 
+mod mock_host;
+mod throttling;
+
 use std::cell::Cell;
 use std::net::Ipv4Addr;
 use std::rc::Rc;
@@ -7,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use sealcheck_harness::http::{Action, Caller, Fault, Host, Request, Response};
+use sealcheck_harness::http::{Action, Caller, Cut, Fault, Host, Request, Response};
 use sealcheck_harness::{Context, Kind, Options, block_on};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
@@ -87,6 +90,53 @@ fn each_action_of_a_host_shows_on_the_wire() {
 }
 
 #[test]
+fn a_compressed_body_is_read_in_both_directions_and_held_to_the_same_limit() {
+    let gzip = |bytes: &[u8]| {
+        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        std::io::Write::write_all(&mut encoder, bytes).unwrap();
+        Bytes::from(encoder.finish().unwrap())
+    };
+    block_on(async {
+        let host = Host::start(async move |request: Request, _| {
+            let body = request.body().repeat(if request.uri() == "/many" { 9 << 10 } else { 2 });
+            Action::Reply(
+                http::Response::builder().header("Content-Encoding", "gzip").body(gzip(&body)).unwrap(),
+            )
+        });
+        let host = host.await.unwrap();
+        let (caller, cx) = (caller(&host.origin(), &Options::default()), context());
+        let send = async |path, body: &[u8]| {
+            let request = http::Request::post(path).header("Content-Encoding", "gzip").body(gzip(body));
+            caller.try_send(&cx, request.unwrap()).await
+        };
+        assert_eq!(send("/", b"ab").await.unwrap().body(), "abab");
+        assert_eq!(send("/many", &[0; 1 << 10]).await.unwrap_err(), Fault::TooLarge);
+        assert_eq!(send("/", &vec![0; 2 << 20]).await.unwrap().status(), 413);
+    });
+}
+
+#[test]
+fn a_request_that_is_cut_arrives_only_if_its_rest_follows() {
+    block_on(async {
+        let arrived = Rc::new(Cell::new(0));
+        let count = Rc::clone(&arrived);
+        let host = Host::start(async move |request: Request, _| {
+            count.update(|count| count + usize::from(request.body().trim_ascii() == b"whole"));
+            Action::Reply(Response::default())
+        });
+        let host = host.await.unwrap();
+        let (caller, cx) = (caller(&host.origin(), &Options::default()), context());
+        for cut in Cut::ALL {
+            let part = async || caller.send_part(&cx, &post("/", "whole"), cut).await.unwrap();
+            assert_ne!(part().await.break_off().await, Some(200), "{cut:?}");
+            part().await.reset().await;
+            assert_eq!(part().await.trickle().await, Some(200), "{cut:?}");
+        }
+        assert_eq!(arrived.get(), Cut::ALL.len());
+    });
+}
+
+#[test]
 fn racers_arrive_whole_and_at_once() {
     block_on(async {
         let all_here = tokio::sync::Barrier::new(8);
@@ -97,8 +147,11 @@ fn racers_arrive_whole_and_at_once() {
         let host = host.await.unwrap();
         let bodies: Vec<_> = (0..8).map(|length| "x".repeat(length)).collect();
         let racers = bodies.iter().map(|body| post("/", body.clone())).collect();
-        let replies = caller(&host.origin(), &Options::default()).race(&context(), racers).await;
-        assert_eq!(replies.into_iter().map(|reply| reply.unwrap().into_body()).collect::<Vec<_>>(), bodies);
+        let replies = caller(&host.origin(), &Options::default()).race_checked(&context(), racers).await;
+        assert_eq!(
+            replies.unwrap().into_iter().map(|reply| reply.unwrap().into_body()).collect::<Vec<_>>(),
+            bodies
+        );
     });
 }
 

@@ -1,0 +1,67 @@
+//! The flags for a server that something else owns, such as Compose or systemd.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::ensure;
+use sealcheck_harness::{CommandLine, Controls, Target};
+use sealcheck_reports::Role;
+
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Servers that something else owns")]
+pub struct ControlArgs {
+    /// A command that kills the notebook server at the URL, and starts it again on the same data
+    #[arg(long, value_name = "CMD")]
+    notebook_restart: Option<CommandLine>,
+    /// A command that removes ALL of the notebook server's data; it lifts the budget
+    #[arg(long, value_name = "CMD")]
+    notebook_reset: Option<CommandLine>,
+    /// The file that the notebook server at the URL reads as a launched one reads {clock}
+    #[arg(long, value_name = "FILE")]
+    notebook_clock: Option<PathBuf>,
+    /// As --notebook-restart, for the handshake server
+    #[arg(long, value_name = "CMD")]
+    handshake_restart: Option<CommandLine>,
+    /// As --notebook-reset, for the handshake server
+    #[arg(long, value_name = "CMD")]
+    handshake_reset: Option<CommandLine>,
+    /// As --notebook-clock, for the handshake server
+    #[arg(long, value_name = "FILE")]
+    handshake_clock: Option<PathBuf>,
+}
+
+/// The names of a server's flags, which are keys of the config file too.
+pub fn keys_of(role: Role) -> [String; 3] {
+    ["restart", "reset", "clock"].map(|control| role.name().replace("server", control))
+}
+
+impl ControlArgs {
+    pub fn by_role(&self) -> BTreeMap<Role, Controls> {
+        let it = self.clone();
+        let notebook = Controls { restart: it.notebook_restart, reset: it.notebook_reset, clock: it.notebook_clock };
+        let handshake =
+            Controls { restart: it.handshake_restart, reset: it.handshake_reset, clock: it.handshake_clock };
+        [(Role::NotebookServer, notebook), (Role::HandshakeServer, handshake)].into()
+    }
+
+    /// Refuses controls that `target` has no use for.
+    pub fn check(&self, role: Role, target: &Target) -> anyhow::Result<()> {
+        let Some(Controls { restart, clock, .. }) = self.by_role().remove(&role) else { return Ok(()) };
+        let [restart_key, _, clock_key] = keys_of(role);
+        ensure!(
+            target.url().is_some() || (restart.is_none() && clock.is_none()),
+            "--{restart_key} and --{clock_key} are for a URL. sealcheck itself restarts a server that it launches, \
+             and gives it {{clock}}"
+        );
+        Ok(())
+    }
+
+    /// The flags about `role` as words again.
+    pub fn words(&self, role: Role) -> Vec<String> {
+        let Controls { restart, reset, clock } = self.by_role().remove(&role).unwrap_or_default();
+        let command = |command: Option<CommandLine>| command.map(|command| command.to_string());
+        let values = [command(restart), command(reset), clock.map(|path| path.display().to_string())];
+        let given = keys_of(role).into_iter().zip(values);
+        given.filter_map(|(key, value)| Some([format!("--{key}"), value?])).flatten().collect()
+    }
+}
