@@ -235,7 +235,7 @@ impl Caller {
                 return Ok(response);
             }
             refusal = response;
-            sleep(self.endpoint.gap()).await;
+            sleep(wait.before_control(self.endpoint.gap())).await;
             if wait.is_own_answer(&refusal, !may_be_throttling(&self.probe().await?)) {
                 return Ok(refusal);
             }

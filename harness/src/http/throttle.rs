@@ -71,6 +71,9 @@ pub(super) struct Wait<'a> {
     pause: Duration,
     /// In how many rounds in a row the honest request has got through.
     controls_held: usize,
+    was_control_refused: bool,
+    /// How long the server asked us to wait.
+    asked: Duration,
 }
 
 impl<'a> Wait<'a> {
@@ -85,6 +88,8 @@ impl<'a> Wait<'a> {
             round: 0,
             pause: Duration::ZERO,
             controls_held: 0,
+            was_control_refused: false,
+            asked: Duration::ZERO,
         }
     }
 
@@ -93,6 +98,7 @@ impl<'a> Wait<'a> {
         let asked = refusal.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
         let asked =
             asked.map(Duration::from_secs).filter(|asked| *asked <= LONGEST_ASKED).unwrap_or_default();
+        self.asked = asked;
         let usual = Duration::from_millis(PAUSES[self.round.min(PAUSES.len() - 1)]);
         self.pause = match self.round == 0 && self.refusals.is_known_as_own(refusal) {
             true => TOKEN_PAUSE.max(gap),
@@ -107,6 +113,11 @@ impl<'a> Wait<'a> {
         Some((self.refused + self.pause).max(Instant::now() + gap))
     }
 
+    /// How long to wait before the honest request, for which a limiter that saves nothing up must have room.
+    pub fn before_control(&self, gap: Duration) -> Duration {
+        if self.was_control_refused { (2 * gap).max(self.pause.min(TELLING_PAUSE) / 4) } else { gap }
+    }
+
     /// The request got through after `refusal`.
     pub fn gave_way(self, refusal: &Response) {
         self.refusals.learn(refusal, true);
@@ -116,9 +127,10 @@ impl<'a> Wait<'a> {
     /// as the server's own answer.
     pub fn is_own_answer(&mut self, refusal: &Response, control_held: bool) -> bool {
         self.controls_held = if control_held { self.controls_held + 1 } else { 0 };
+        self.was_control_refused |= !control_held;
         (self.round, self.refused) = (self.round + 1, Instant::now());
         let has_outlasted =
-            self.pause >= TELLING_PAUSE && (self.controls_held > 1 || self.pause > 2 * TELLING_PAUSE);
+            self.pause >= TELLING_PAUSE && (self.controls_held > 1 || self.asked >= TELLING_PAUSE);
         let is_own = control_held && (has_outlasted || self.refusals.is_known_as_own(refusal));
         if is_own {
             self.refusals.learn(refusal, false);
