@@ -1,6 +1,7 @@
 //! HTTP, out to a server and in from a client.
 
 mod action;
+mod caching;
 mod caller;
 mod coding;
 mod endpoint;
@@ -12,6 +13,7 @@ mod tls;
 mod transport;
 
 pub use action::Action;
+pub use caching::fit_for_a_shared_cache;
 pub use caller::Caller;
 pub(crate) use endpoint::Endpoint;
 pub use host::{Host, serve};

@@ -50,6 +50,11 @@ impl<T: Default> Server<T> {
         self.process.as_ref().is_some_and(|process| !process.is_running())
     }
 
+    /// After a restart has failed, whether that is because the server exited, and not because it was slow.
+    pub fn exited_at_start(&self) -> bool {
+        self.process.as_ref().is_some_and(|process| process.exited_at_start.get())
+    }
+
     /// Kills the server without warning. [`Self::restart`] must follow.
     pub async fn kill(&self, cx: &Context) -> Checked {
         match (&self.process, &self.restart) {

@@ -1,6 +1,6 @@
 //! A server's process, which we start and may kill.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::process::Stdio;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -28,6 +28,8 @@ pub struct Launched {
     logs: Logs,
     clock: Rc<Clock>,
     endpoint: Rc<Endpoint>,
+    /// Whether its latest start ended with the process exiting by itself.
+    pub(super) exited_at_start: Cell<bool>,
 }
 
 impl Launched {
@@ -51,6 +53,7 @@ impl Launched {
             endpoint: Rc::new(endpoint.logging_to(&logs)),
             logs,
             clock,
+            exited_at_start: Cell::default(),
         };
         server.start(cx).await?;
         Ok(server)
@@ -137,10 +140,12 @@ impl Launched {
 
         let caller = self.caller(cx, "")?;
         let Err(problem) = caller.until_ready(cx, || !process.has_exited()).await else {
+            self.exited_at_start.set(false);
             self.process.replace(Some(process));
             return Ok(());
         };
-        let problem = match process.has_exited() {
+        self.exited_at_start.set(process.has_exited());
+        let problem = match self.exited_at_start.get() {
             true => {
                 let status = process.last_status().await.map(|status| format!(" ({status})"));
                 format!("The server exited{} before it answered a request.", status.unwrap_or_default())
