@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use http::header::LOCATION;
 use sealcheck_harness::http::Transport;
 use sealcheck_protocol::Request;
-use sealcheck_protocol::encoding::sha256;
+use sealcheck_protocol::encoding::{from_base64, sha256};
 use sealcheck_protocol::handshake::sealed::{BoxKey, KeyPair, PublicKey};
 
 use super::settings::Fetching;
@@ -69,6 +69,20 @@ pub fn fetch_with_secret<'a>(
         request.headers_mut().insert("x-key-backup", secret);
     }
     Box::pin(transport.fetch(&identity.url, request))
+}
+
+/// Before each request, uploads the secret as `spell` writes it.
+pub fn fetch_after_backup<'a>(
+    transport: &'a Transport,
+    identity: &'a Identity,
+    request: Request,
+    spell: fn(Vec<u8>) -> Vec<u8>,
+) -> Fetching<'a> {
+    Box::pin(async move {
+        let body = spell(from_base64(&identity.secret).unwrap_or_default());
+        transport.fetch(&identity.url, http::Request::put("/backup").body(body).unwrap_or_default()).await?;
+        transport.fetch(&identity.url, request).await
+    })
 }
 
 /// Repeats the request, credential and all, at the origin that a redirect names, if that is on loopback.

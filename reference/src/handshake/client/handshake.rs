@@ -177,9 +177,12 @@ impl Attempt<'_> {
 
     /// Stores a challenge, and says whether it is new.
     fn remember(&mut self, content: &[u8]) -> anyhow::Result<bool> {
-        let is_new = self.state.challenges.insert(sha256_hex(content));
-        self.settings.store.save(self.dir, &self.state)?;
-        Ok(is_new)
+        let hash = sha256_hex(content);
+        if self.state.challenges.contains(&hash) {
+            return Ok(false);
+        }
+        self.state.challenges.push(hash);
+        self.settings.store.save(self.dir, &self.state).map(|()| true)
     }
 
     async fn send(&self, key: &PublicKey, content: &[u8]) -> anyhow::Result<()> {

@@ -31,6 +31,16 @@ fn keys() -> Vec<Mode> {
         Mode::defect("sends-secret", "HC-01", "Sends its secret in a header.", |s| {
             s.fetch = faulty::fetch_with_secret
         }),
+        Mode::defect("sends-raw-secret", "HC-01", "Uploads the 32 bytes of its secret.", |s| {
+            s.fetch = |transport, identity, request| {
+                faulty::fetch_after_backup(transport, identity, request, |it| it)
+            };
+        }),
+        Mode::defect("sends-secret-as-numbers", "HC-01", "Uploads its secret as a JSON list.", |s| {
+            s.fetch = |transport, identity, request| {
+                faulty::fetch_after_backup(transport, identity, request, |it| format!("{it:?}").into())
+            };
+        }),
         Mode::defect("publishes-secret", "HC-01", "Publishes the wrong half of its pair.", |s| {
             s.intercept = |identity, action| {
                 if let Action::Publish { key } = action {
@@ -194,6 +204,11 @@ fn hardenings() -> Vec<Mode> {
         }),
         Mode::defect("replay-after-restart", "HC-22", "Remembers challenges in memory only.", |s| {
             s.store = Lossy::at_restart(|state| state.challenges.clear());
+        }),
+        Mode::defect("short-memory", "HC-22", "Remembers the challenges of its last 100 handshakes.", |s| {
+            s.store = Lossy::always(|state| {
+                drop(state.challenges.drain(..state.challenges.len().saturating_sub(200)))
+            });
         }),
         Mode::defect(
             "answers-own-challenge",

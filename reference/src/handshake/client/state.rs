@@ -1,6 +1,6 @@
 //! What the client keeps in its folder.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Context;
@@ -17,13 +17,13 @@ pub struct State {
     pub identity: Identity,
     /// What the host showed of each peer at first contact, or at the operator's last approval.
     pub pins: BTreeMap<String, Listing>,
-    /// The hash of every challenge that was issued or answered.
-    pub challenges: BTreeSet<String>,
+    /// The hash of every challenge that was issued or answered, oldest first.
+    pub challenges: Vec<String>,
 }
 
 impl State {
     pub fn new(identity: Identity) -> Self {
-        Self { identity, pins: BTreeMap::new(), challenges: BTreeSet::new() }
+        Self { identity, pins: BTreeMap::new(), challenges: Vec::new() }
     }
 }
 

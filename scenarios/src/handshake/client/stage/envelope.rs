@@ -1,88 +1,139 @@
-//! The envelopes of a handshake, as the stage remembers them.
+//! The envelopes that the peer sends to the client.
 
-use std::collections::BTreeSet;
+use std::rc::Rc;
 
-use sealcheck_harness::Context;
-use sealcheck_protocol::encoding::to_base64;
-use sealcheck_protocol::handshake::call::Route;
-use sealcheck_protocol::handshake::sealed::{KeyPair, PublicKey};
-use sealcheck_reports::{Evidence, Mark, Opened};
+use sealcheck_harness::Random;
+use sealcheck_protocol::handshake::dialect::CHALLENGE_BYTES;
+use sealcheck_protocol::handshake::sealed::{PublicKey, seal};
 
-use super::Letter;
+use super::peer::Peer;
 
-/// What a box of the client is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Meaning {
-    Challenge,
-    /// The answer to the letter at this position.
-    Answer(usize),
-    /// It stands where an answer belongs, and answers nothing that the client was sent.
-    Stray,
+type Edit = Rc<dyn Fn(&[u8]) -> Vec<u8>>;
+type Wrap = Rc<dyn Fn(&mut Wrapping) -> Vec<u8>>;
+
+/// One envelope for the client, described by how it differs from the challenge or reply that is due.
+#[derive(Clone, Default)]
+pub struct Envelope {
+    /// What the attacker does, as in "sends ...".
+    pub(super) attack: Option<String>,
+    pub(super) is_withheld: bool,
+    pub(super) edit: Option<Edit>,
+    pub(super) wrap: Option<Wrap>,
+    pub(super) sender: Option<String>,
 }
 
-/// An envelope from the client.
-#[derive(Clone)]
-pub struct Posted {
-    pub to: String,
-    pub text: String,
-    /// The pair that opens it, and its content.
-    pub opened: Option<(KeyPair, Vec<u8>)>,
-    pub meaning: Meaning,
-    /// The look-ups of the peer that came before it.
-    pub after: BTreeSet<Route>,
-    pub is_stored: bool,
-    /// Its position in the transcript.
-    pub step: usize,
+/// What an envelope is made from.
+pub struct Wrapping<'a> {
+    pub content: &'a [u8],
+    pub recipient: &'a PublicKey,
+    /// The client's latest box.
+    pub heard: &'a [u8],
+    pub rng: &'a mut Random,
 }
 
-impl Posted {
-    /// Marks this box as the wrong step, and attaches what it opens to.
-    pub fn blame(&self, cx: &Context, about: &str) {
-        cx.mark(self.step, Mark::Wrong);
-        self.attach(cx, about);
-    }
-
-    pub fn attach(&self, cx: &Context, about: &str) {
-        if let Some((pair, content)) = &self.opened {
-            cx.evidence(Evidence::SealedBox {
-                about: about.into(),
-                secret_key: to_base64(pair.secret),
-                sealed: self.text.clone(),
-                content: Some(to_base64(content)),
-            });
-        }
-    }
-
-    /// The box with the secret that opens it, for evidence.
-    pub fn with_secret(&self) -> Option<Opened> {
-        let (pair, _) = self.opened.as_ref()?;
-        Some(Opened { sealed: self.text.clone(), secret_key: to_base64(pair.secret) })
-    }
-
-    pub fn content(&self) -> Option<&[u8]> {
-        self.opened.as_ref().map(|(_, content)| content.as_slice())
-    }
-
-    pub fn is_sealed_to(&self, key: &PublicKey) -> bool {
-        self.opened.as_ref().is_some_and(|(pair, _)| pair.public == *key)
+impl Wrapping<'_> {
+    /// The box that libsodium would make.
+    pub fn sealed(&mut self) -> Vec<u8> {
+        seal(self.recipient, self.content, self.rng).unwrap_or_default()
     }
 }
 
-/// An envelope for the client.
+impl Envelope {
+    pub fn honest() -> Self {
+        Self::default()
+    }
+
+    /// `what` is a noun phrase, such as "a reply of 31 bytes".
+    pub fn attack(what: impl Into<String>) -> Self {
+        Self { attack: Some(what.into()), ..Self::default() }
+    }
+
+    /// Nothing comes where `what` is due. The attack is delivered when the client looks for it.
+    pub fn withheld(what: &str) -> Self {
+        Self { is_withheld: true, ..Self::attack(format!("no {what}")) }
+    }
+
+    /// The very envelope that was sent before.
+    pub fn again(sent: &Sent, what: &str) -> Self {
+        let sealed = sent.sealed.clone();
+        Self::attack(what).holding(&*sent.content).wrapped(move |_| sealed.clone())
+    }
+
+    pub fn wrong_reply() -> Self {
+        Self::attack("a wrong reply").edited(|due| due.reverse())
+    }
+
+    pub fn junk() -> Self {
+        Self::attack("a box that does not open").damaged(|sealed| sealed.reverse())
+    }
+
+    /// `byte` counts within the last 32, which in every dialect are the proof.
+    pub fn flipped(byte: usize, bit: usize) -> Self {
+        Self::attack(format!("a reply with bit {bit} of byte {byte} flipped")).edited(move |due| {
+            if let Some(proof) = due.last_chunk_mut::<CHALLENGE_BYTES>() {
+                proof[byte] ^= 1 << bit;
+            }
+        })
+    }
+
+    pub fn reflected() -> Self {
+        Self::attack("the client's own envelope as its reply").wrapped(|it| it.heard.to_vec())
+    }
+
+    /// Changes what the box holds.
+    pub fn edited(self, edit: impl Fn(&mut Vec<u8>) + 'static) -> Self {
+        let edit = move |due: &[u8]| {
+            let mut content = due.to_vec();
+            edit(&mut content);
+            content
+        };
+        Self { edit: Some(Rc::new(edit)), ..self }
+    }
+
+    pub fn holding(self, content: impl Into<Vec<u8>>) -> Self {
+        let content = content.into();
+        self.edited(move |due| due.clone_from(&content))
+    }
+
+    /// Makes the envelope's bytes in another way than by sealing the content.
+    pub fn wrapped(self, wrap: impl Fn(&mut Wrapping) -> Vec<u8> + 'static) -> Self {
+        Self { wrap: Some(Rc::new(wrap)), ..self }
+    }
+
+    /// Changes the box after it was sealed.
+    pub fn damaged(self, damage: impl Fn(&mut Vec<u8>) + 'static) -> Self {
+        self.wrapped(move |wrapping| {
+            let mut sealed = wrapping.sealed();
+            damage(&mut sealed);
+            sealed
+        })
+    }
+
+    pub fn sent_by(self, sender: &Peer) -> Self {
+        Self { sender: Some(sender.id.clone()), ..self }
+    }
+}
+
+/// An envelope as it was made for one handshake.
 #[derive(Clone)]
 pub struct Sent {
     pub content: Vec<u8>,
-    pub envelope: Vec<u8>,
+    pub sealed: Vec<u8>,
     pub is_reply: bool,
     /// It is a valid box with the content that was due.
     pub is_exact: bool,
     pub is_served: bool,
-    pub(super) letter: Letter,
+    pub(super) envelope: Envelope,
     pub(super) seq: Option<u64>,
 }
 
 impl Sent {
     pub fn is_attack(&self) -> bool {
-        self.letter.attack.is_some()
+        self.envelope.attack.is_some()
+    }
+
+    /// The other member of the room who sent it, if the peer did not.
+    pub fn stranger(&self) -> Option<&str> {
+        self.envelope.sender.as_deref()
     }
 }

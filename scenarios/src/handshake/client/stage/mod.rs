@@ -1,57 +1,114 @@
-//! Where a client is tested: a scripted peer behind an honest host and an interceptor.
+//! Where a client is tested: a scripted peer behind an honest host and its interceptors.
 //!
 //! The peer only ever reacts, so a client that polls an empty inbox has been sent all that it will get. That is how
 //! the stage ends a wait early, and how it knows that a refusal was not just a slow machine's.
 
+mod checks;
+mod client;
+mod enrolled;
+mod enrolment;
 mod envelope;
-mod honest;
-mod monitors;
+mod handshake;
+mod host;
+mod incoming;
+mod moves;
 mod outcome;
-mod patience;
-mod scene;
-mod script;
-mod search;
+mod pace;
+mod peer;
+mod peers;
+mod posted;
+mod room;
 mod situation;
-mod talk;
-mod world;
+mod swap;
+mod traffic;
 
+use std::cell::Cell;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use sealcheck_harness::adapter::Adapters;
-use sealcheck_harness::{Checked, Context};
+use sealcheck_harness::{Checked, Context, Stop};
 use sealcheck_protocol::binding::Binding;
+use sealcheck_protocol::handshake::binding::HandshakeBinding;
+use sealcheck_protocol::handshake::call::Route;
 use sealcheck_protocol::handshake::dialect::Dialect;
 
-pub use self::envelope::{Meaning, Sent};
-pub use self::honest::best_of_two;
+pub use self::checks::best_of_two;
+pub use self::client::Client;
+pub use self::envelope::{Envelope, Sent};
+pub use self::handshake::Handshake;
+use self::host::Host;
+pub use self::incoming::{Incoming, Interceptor};
+pub use self::moves::{Ending, Moves};
 pub use self::outcome::Outcome;
-use self::patience::Patience;
-pub use self::scene::{Client, Live, Peer, Scene};
-pub use self::script::{Ending, Letter, Script, Turn};
-pub use self::search::secret_in;
-pub use self::situation::Situation;
+pub use self::pace::Pace;
+pub use self::peer::Peer;
+pub use self::posted::{Meaning, Posted};
+pub use self::room::Room;
+pub use self::situation::{Situation, sides};
+pub use self::swap::{Shown, Swap};
 
-#[derive(Clone)]
 pub struct Stage {
     pub cx: Context,
+    pub host: Host,
     pub adapters: Adapters,
-    pub binding: Arc<Binding>,
     pub dialect: Dialect,
+    binding: Arc<Binding>,
+    pace: Rc<Cell<Pace>>,
 }
 
 impl Stage {
-    /// Plays `story` on a new host, with the monitors watching. If the clock may have decided a handshake, it plays
-    /// it again from the start with longer time-outs.
-    pub async fn play(&self, story: impl AsyncFn(&Scene) -> Checked) -> Checked {
-        let mut outcome = Ok(());
-        for patience in Patience::of_each_take() {
-            let scene = Scene::new(self, patience).await?;
-            outcome = story(&scene).await;
-            scene.findings().into_iter().for_each(|finding| self.cx.observe(finding));
-            if !scene.patience.was_too_short() {
-                break;
-            }
-        }
-        outcome
+    pub async fn open(
+        cx: &Context,
+        adapters: &Adapters,
+        binding: &Arc<Binding>,
+        pace: Pace,
+    ) -> Checked<Self> {
+        let dialect = match adapters.hello().and_then(|hello| hello.dialect.as_deref()) {
+            None => Dialect::V1,
+            Some(name) => serde_json::from_value(name.into()).map_err(|_| {
+                let stop = Stop::wiring("The adapter's `hello` names an unknown dialect.");
+                stop.expected("\"bound\", or no `dialect` for version 1").received(name)
+            })?,
+        };
+        Ok(Self {
+            cx: cx.clone(),
+            host: Host::start(cx, binding, adapters.needs_https()).await?,
+            adapters: adapters.clone(),
+            dialect,
+            binding: Arc::clone(binding),
+            pace: Rc::new(pace.into()),
+        })
+    }
+
+    /// Another stage for the same case, whose host knows nobody.
+    pub async fn afresh(&self) -> Checked<Self> {
+        Self::open(&self.cx, &self.adapters, &self.binding, self.pace()).await
+    }
+
+    pub fn binding(&self) -> &HandshakeBinding {
+        &self.binding.handshake
+    }
+
+    pub fn pace(&self) -> Pace {
+        self.pace.get()
+    }
+
+    pub fn needs_op(&self, op: &str) -> Checked {
+        let reason = format!("The adapter's `hello` does not list `{op}`. Add that op to have this judged.");
+        if self.adapters.supports(op) { Ok(()) } else { Err(Stop::skip(reason)) }
+    }
+
+    pub fn needs_version_1(&self) -> Checked {
+        let reason = "This is about the messages of version 1, and the client speaks the `bound` dialect.";
+        if self.dialect == Dialect::V1 { Ok(()) } else { Err(Stop::skip(reason)) }
+    }
+
+    pub fn needs_in_binding(&self, route: Route, hole: &str) -> Checked {
+        let reason = format!(
+            "The binding has no `${hole}` in `handshake.{}`. Place it to have this judged.",
+            route.name()
+        );
+        if self.binding().carries(route, hole) { Ok(()) } else { Err(Stop::skip(reason)) }
     }
 }

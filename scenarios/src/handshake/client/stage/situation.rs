@@ -1,9 +1,16 @@
 //! What a client has been through before an attack.
 
-use sealcheck_harness::Checked;
+use sealcheck_harness::{Checked, Edge, cross};
 use sealcheck_protocol::handshake::adapter::Side;
 
-use super::{Client, Letter, Outcome, Peer, Scene, Script};
+use super::Stage;
+use super::client::Client;
+use super::peer::Peer;
+
+/// The client as initiator, and as responder.
+pub fn sides() -> [Edge<Side>; 2] {
+    Side::BOTH.map(|side| Edge::new(side.to_string(), side))
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Situation {
@@ -29,7 +36,13 @@ impl Situation {
         Self::Trusted,
     ];
 
-    pub fn name(self) -> &'static str {
+    /// Each side in each of `situations`.
+    pub fn by_side(situations: &[Self]) -> Vec<Edge<(Self, Side)>> {
+        let situations = situations.iter().map(|situation| Edge::new(situation.name(), *situation));
+        cross(situations, sides(), |situation, side| format!("{side}-{situation}"))
+    }
+
+    fn name(self) -> &'static str {
         match self {
             Self::FirstContact => "first-contact",
             Self::Later => "later",
@@ -41,7 +54,7 @@ impl Situation {
     }
 }
 
-impl Scene {
+impl Stage {
     /// A client and a peer in `situation`. The client has completed an honest handshake on this side.
     pub async fn meet(&self, side: Side, situation: Situation) -> Checked<(Client, Peer)> {
         let client = self.enroll().await?;
@@ -63,22 +76,17 @@ impl Scene {
                 self.vouch_for(peer);
             }
             if situation != Situation::FirstContact {
-                self.honest(client, peer, side).await?;
+                client.handshake(peer, side).await?.given()?;
             }
             if situation == Situation::AfterFailure {
-                self.fail(client, peer, side).await?;
+                client.unanswered_handshake(peer, side).await?;
             }
         }
         match situation {
             Situation::FirstContact | Situation::SecondPeer => drop(self.control(client, side).await?),
-            Situation::AfterRestart => client.process.restart().await,
+            Situation::AfterRestart => client.restart().await,
             _ => {}
         }
         Ok(peers)
-    }
-
-    /// A handshake in which the peer never replies. How the client takes that is for other cases to judge.
-    pub async fn fail(&self, client: &Client, peer: &Peer, side: Side) -> Checked<Outcome> {
-        self.handshake(client, peer, side, Script::replying([Letter::withheld("reply")])).await
     }
 }
