@@ -78,7 +78,10 @@ runs:
         add handshake-server "$SEALCHECK_HANDSHAKE_SERVER"
         add handshake-client "$SEALCHECK_HANDSHAKE_CLIENT"
         # With no target the built-in reference would be tested, and the job would pass for nothing.
-        if [[ ! "${flags[*]}" =~ --(notebook-|handshake-|config) && ! -f sealcheck.toml ]]; then
+        # sealcheck itself refuses a config file that names none.
+        given=" ${flags[*]} "
+        has_target=' --((notebook|handshake)-(server|client)|config)[= ]'
+        if [[ ! $given =~ $has_target && ( ! -f sealcheck.toml || $given == *' --no-config '* ) ]]; then
           echo "::error::Give sealcheck a target, as an input or in sealcheck.toml."
           exit 2
         fi

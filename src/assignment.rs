@@ -29,11 +29,20 @@ impl Assignment {
         Ok(setups.into_iter().map(assign).collect())
     }
 
-    /// A file in which the processes that test this role's target can meet, if the target has a budget.
+    /// A file in which the processes that test this role's target can meet, if they must take turns: it has a budget,
+    /// or controls with which one process would pull it from under another.
     pub fn meeting_place(&self) -> Option<Checked<StateFile>> {
-        let mut url = self.setup.target.url().filter(|_| !self.setup.options.disposable)?.clone();
+        let Setup { target, options, .. } = &self.setup;
+        let is_controlled = options
+            .controls
+            .get(&self.role)
+            .is_some_and(|it| it.restart.is_some() || it.reset.is_some() || it.clock.is_some());
+        if !is_controlled && (target.url().is_none() || options.disposable) {
+            return None;
+        }
+        let mut url = target.url().cloned().or_else(|| "launched:server".parse().ok())?;
         url.set_fragment(Some("tests"));
-        Some(StateFile::new(&self.setup.options, self.role, &url))
+        Some(StateFile::new(options, self.role, &url))
     }
 
     /// Starts nothing and contacts nothing.

@@ -7,10 +7,11 @@ use std::sync::{Arc, OnceLock};
 use anyhow::ensure;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use sealcheck_reports::text::log_line;
-use sealcheck_reports::{Report, Verdict, terminal};
+use sealcheck_reports::{Verdict, terminal};
 
+use crate::commands::Command;
 use crate::commands::run::{Prepared, Request, judge};
-use crate::commands::{Command, print};
+use crate::gate::{Cleared, print};
 use crate::nextest;
 
 /// Runs the suite as the `main` of a test target with `harness = false`, one test for each case.
@@ -54,7 +55,7 @@ fn run_as_tests(words: Vec<OsString>) -> anyhow::Result<u8> {
             request.selection.only = only;
             judge(&args.targets, &request, &|_| false)
         })?;
-        report.get_or_init(|| judged);
+        report.get_or_init(|| Cleared::new(judged));
     }
     let failed = libtest_mimic::run(&arguments, trials).has_failed();
     if let Some(report) = report.get().filter(|_| failed) {
@@ -63,7 +64,7 @@ fn run_as_tests(words: Vec<OsString>) -> anyhow::Result<u8> {
     Ok(failed.into())
 }
 
-fn completion(report: Option<&Report>, request: &Request, id: &str) -> Result<Completion, Failed> {
+fn completion(report: Option<&Cleared>, request: &Request, id: &str) -> Result<Completion, Failed> {
     let case =
         report.and_then(|report| report.cases.iter().find(|case| case.id == id)).ok_or("it did not run")?;
     let message = format!("{} under {}: {}", case.verdict, case.requirement, log_line(&case.message));

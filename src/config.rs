@@ -7,10 +7,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail, ensure};
 use clap::parser::ValueSource;
-use clap::{Arg, ArgAction, Args, CommandFactory, Parser, ValueHint};
+use clap::{Arg, ArgAction, ArgMatches, Args, CommandFactory, Parser, ValueHint};
+use sealcheck_harness::Target;
+use sealcheck_reports::Role;
+use toml::de::DeTable;
 use toml::{Spanned, Value};
 
 use crate::commands::{Cli, nearest, run};
+use crate::controls;
+use crate::gate::{self, credentials};
 use crate::targets::{ConnectionArgs, TargetArgs, read_text};
 
 const USUAL_FILE: &str = "sealcheck.toml";
@@ -19,9 +24,19 @@ const FORMAT: i64 = 1;
 /// Flags that make sense only on a command line.
 const NOT_KEYS: [&str; 4] = ["config", "no-config", "dry-run", "write-baseline"];
 
-/// Parses a command line, taking from the config file each flag that it lacks. Bad usage exits the process.
+/// Like a server's controls, this key speaks of the servers that the file names, and so of no other.
+const DISPOSABLE: &str = "disposable";
+
+/// Each key of a file, with the flags that it stands for.
+type Settings = Vec<(String, Vec<String>)>;
+
+/// Parses a command line, taking from the config file each flag that it lacks, and conceals the secrets in both.
+///
+/// Bad usage, and a request for help, are a [`clap::Error`].
 pub fn parse(mut words: Vec<OsString>) -> anyhow::Result<Cli> {
-    let matches = Cli::command().get_matches_from(&words);
+    gate::conceal(credentials::in_environment());
+    words.iter().skip(1).for_each(|word| gate::conceal(credentials::in_text(&word.to_string_lossy())));
+    let matches = Cli::command().try_get_matches_from(&words)?;
     if let Some((name, given)) = matches.subcommand()
         && let Ok(Some(false)) = given.try_get_one::<bool>("no_config")
         && let Some(file) = given.get_one("config").cloned().or_else(usual_file)
@@ -31,7 +46,18 @@ pub fn parse(mut words: Vec<OsString>) -> anyhow::Result<Cli> {
             "init" => flags_of::<ConnectionArgs>(),
             _ => flags_of::<TargetArgs>(),
         };
-        for (key, flags) in read(&file, &read_text(&file)?)? {
+        let mut settings = read(&file, &read_text(&file)?)?;
+        ensure!(
+            !matches!(name, "run" | "doctor")
+                || Role::ALL
+                    .iter()
+                    .any(|&role| typed_target(given, role).or(target(&settings, role)).is_some()),
+            "{} names no target. Add one, such as `notebook-server = \"…\"`, or pass --no-config to test the built-in \
+             reference",
+            file.display()
+        );
+        keep_to_their_servers(&mut settings, given, name != "init")?;
+        for (key, flags) in settings {
             let is_wanted = |flag: &Arg| {
                 flag.get_long() == Some(&key)
                     && given.value_source(flag.get_id().as_str()) != Some(ValueSource::CommandLine)
@@ -42,7 +68,80 @@ pub fn parse(mut words: Vec<OsString>) -> anyhow::Result<Cli> {
             }
         }
     }
-    Ok(Cli::parse_from(words))
+    Ok(Cli::try_parse_from(words)?)
+}
+
+fn typed_target(given: &ArgMatches, role: Role) -> Option<&str> {
+    given.try_get_one::<String>(&role.name().replace('-', "_")).ok()?.map(String::as_str)
+}
+
+fn target(settings: &Settings, role: Role) -> Option<&str> {
+    let (_, flags) = settings.iter().find(|(key, _)| key == role.name())?;
+    Some(flags.first()?.split_once('=')?.1)
+}
+
+/// What the file says of its servers does not reach another on the command line, nor the other way round.
+fn keep_to_their_servers(
+    settings: &mut Settings,
+    given: &ArgMatches,
+    takes_targets: bool,
+) -> anyhow::Result<()> {
+    let parsed = |text: Option<&str>| text?.parse::<Target>().ok();
+    let is_typed = |key: &str| {
+        let id = key.replace('-', "_");
+        given.try_contains_id(&id).is_ok() && given.value_source(&id) == Some(ValueSource::CommandLine)
+    };
+    let (mut foreign, mut has_other_url, mut filed_url) = (Vec::new(), false, None);
+    for role in Role::ALL.into_iter().filter(|role| role.is_server()) {
+        match (parsed(typed_target(given, role)), parsed(target(settings, role))) {
+            (Some(typed), filed)
+                if filed.as_ref().is_none_or(|filed| filed.to_string() != typed.to_string()) =>
+            {
+                foreign.extend(controls::keys_of(role).into_iter().filter(|_| takes_targets));
+                has_other_url |= typed.url().is_some();
+            }
+            (None, Some(Target::Url(_))) if takes_targets => filed_url = Some(role),
+            _ => {}
+        }
+    }
+    let is_filed = |key: &str| settings.iter().any(|(filed, flags)| filed == key && !flags.is_empty());
+    if has_other_url {
+        if let Some(role) = filed_url.filter(|_| is_typed(DISPOSABLE) && !is_filed(DISPOSABLE)) {
+            bail!(
+                "--{DISPOSABLE} would also reach the {role} in the config file. Pass --no-config, or name that server too"
+            );
+        }
+        foreign.push(DISPOSABLE.to_owned());
+    }
+    for key in foreign.iter().filter(|key| is_filed(key) && !is_typed(key)) {
+        gate::warn(&format!(
+            "note: `{key}` in the config file is left out, as it speaks of another server.\n"
+        ));
+    }
+    settings.retain(|(key, _)| !foreign.contains(key));
+    Ok(())
+}
+
+/// The folder that `run` or `report` is to write, as far as a command line and a file with mistakes in them tell.
+pub fn out_folder(words: &[OsString]) -> Option<PathBuf> {
+    let has = |flag: &str| words.iter().any(|word| word == flag);
+    let value_of = |flag: &str| {
+        let apart = words.iter().skip_while(|word| *word != flag).nth(1).map(PathBuf::from);
+        apart.or_else(|| {
+            words.iter().find_map(|word| Some(word.to_str()?.strip_prefix(flag)?.strip_prefix('=')?.into()))
+        })
+    };
+    match words.get(1)?.to_str()? {
+        _ if ["--dry-run", "--help", "-h"].into_iter().any(has) => None,
+        "report" => value_of("--out"),
+        "run" => value_of("--out").or_else(|| {
+            let file = value_of("--config").or_else(usual_file).filter(|_| !has("--no-config"))?;
+            let text = read_text(&file).ok()?;
+            let (settings, _mistakes) = DeTable::parse_recoverable(&text);
+            Some(file.parent()?.join(settings.get_ref().get("out")?.get_ref().as_str()?))
+        }),
+        _ => None,
+    }
 }
 
 fn usual_file() -> Option<PathBuf> {
@@ -53,19 +152,23 @@ fn flags_of<A: Args>() -> clap::Command {
     A::augment_args(clap::Command::new("run").no_binary_name(true).disable_help_flag(true))
 }
 
-/// Each key of the file, with the flags that it stands for.
-fn read(file: &Path, text: &str) -> anyhow::Result<Vec<(String, Vec<String>)>> {
+fn read(file: &Path, text: &str) -> anyhow::Result<Settings> {
+    let place = |offset: usize| format!("{}:{}", file.display(), text[..offset].matches('\n').count() + 1);
+    // The parser's own account quotes the line, which may hold a password.
     let table: std::collections::BTreeMap<Spanned<String>, Value> =
-        toml::from_str(text).with_context(|| format!("{} is not valid TOML", file.display()))?;
+        toml::from_str(text).map_err(|error| {
+            let offset = text.floor_char_boundary(error.span().unwrap_or_default().start);
+            anyhow!("{} is not valid TOML: {}", place(offset), error.message())
+        })?;
+    table.values().for_each(|value| gate::conceal(credentials::in_setting("", value)));
     let (formats, settings): (Vec<_>, Vec<_>) =
         table.into_iter().partition(|(key, _)| key.get_ref() == "format");
     if let Some((_, format)) = formats.first().filter(|(_, format)| format.as_integer() != Some(FORMAT)) {
         bail!("{} has format {format}, and this version of sealcheck reads format {FORMAT}", file.display());
     }
     let setting = |(key, value): (Spanned<String>, Value)| {
-        let line = text[..key.span().start].matches('\n').count() + 1;
         let flags = as_flags(key.get_ref(), value, file.parent().unwrap_or(file));
-        Ok((key.into_inner(), flags.with_context(|| format!("{}:{line}", file.display()))?))
+        Ok((key.get_ref().clone(), flags.with_context(|| place(key.span().start))?))
     };
     settings.into_iter().map(setting).collect()
 }

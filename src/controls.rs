@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use sealcheck_harness::{CommandLine, Controls, Target};
 use sealcheck_reports::Role;
+
+use crate::targets::RoleArgs;
 
 #[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Servers that something else owns")]
@@ -36,24 +38,31 @@ pub fn keys_of(role: Role) -> [String; 3] {
 }
 
 impl ControlArgs {
-    pub fn by_role(&self) -> BTreeMap<Role, Controls> {
+    fn by_role(&self) -> BTreeMap<Role, Controls> {
         let it = self.clone();
-        let notebook = Controls { restart: it.notebook_restart, reset: it.notebook_reset, clock: it.notebook_clock };
+        let notebook =
+            Controls { restart: it.notebook_restart, reset: it.notebook_reset, clock: it.notebook_clock };
         let handshake =
             Controls { restart: it.handshake_restart, reset: it.handshake_reset, clock: it.handshake_clock };
         [(Role::NotebookServer, notebook), (Role::HandshakeServer, handshake)].into()
     }
 
-    /// Refuses controls that `target` has no use for.
-    pub fn check(&self, role: Role, target: &Target) -> anyhow::Result<()> {
-        let Some(Controls { restart, clock, .. }) = self.by_role().remove(&role) else { return Ok(()) };
-        let [restart_key, _, clock_key] = keys_of(role);
-        ensure!(
-            target.url().is_some() || (restart.is_none() && clock.is_none()),
-            "--{restart_key} and --{clock_key} are for a URL. sealcheck itself restarts a server that it launches, \
-             and gives it {{clock}}"
-        );
-        Ok(())
+    /// The controls of each server. Refuses those that the server in `roles` has no use for.
+    pub fn for_servers(&self, roles: &RoleArgs) -> anyhow::Result<BTreeMap<Role, Controls>> {
+        let by_role = self.by_role();
+        for (&role, Controls { restart, clock, .. }) in &by_role {
+            let Some(flag) = self.words(role).into_iter().next() else { continue };
+            let Some((_, target)) = roles.given().find(|(given, _)| *given == role) else {
+                bail!("{flag} needs the server that it controls: add --{role}");
+            };
+            let [restart_key, _, clock_key] = keys_of(role);
+            ensure!(
+                !matches!(target.parse(), Ok(Target::Command(_))) || (restart.is_none() && clock.is_none()),
+                "--{restart_key} and --{clock_key} are for a URL. sealcheck itself restarts a server that it \
+                 launches, and gives it {{clock}}"
+            );
+        }
+        Ok(by_role)
     }
 
     /// The flags about `role` as words again.

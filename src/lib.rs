@@ -2,11 +2,14 @@
 //! notebooks.
 //!
 //! The product is the `sealcheck` command. This library lets a Rust project run the same suite from `cargo test`.
+#![deny(clippy::disallowed_methods)]
 
 mod assignment;
 mod cargo_test;
 mod commands;
 mod config;
+mod controls;
+mod gate;
 mod nextest;
 mod output;
 mod targets;
@@ -17,14 +20,28 @@ pub use cargo_test::test;
 
 /// The `sealcheck` command, with this process's arguments.
 pub fn main() -> ExitCode {
+    gate::catch_panics();
     let _orphans = sealcheck_harness::Orphans::adopt();
-    finish(config::parse(std::env::args_os().collect()).and_then(commands::Cli::run))
+    let words: Vec<_> = std::env::args_os().collect();
+    output::withdraw_earlier(&words);
+    finish(config::parse(words).and_then(commands::Cli::run))
 }
 
-/// Bad usage, and any trouble that is not a verdict, exit with 2.
+/// Bad usage, lost output and any other trouble that is not a verdict exit with 2.
 fn finish(outcome: anyhow::Result<u8>) -> ExitCode {
+    let outcome = outcome.or_else(|error| match error.downcast::<clap::Error>()? {
+        usage if usage.use_stderr() => {
+            gate::warn(&usage.render().ansi().to_string());
+            Ok(2)
+        }
+        help => {
+            gate::print(&help.render().ansi().to_string());
+            Ok(0)
+        }
+    });
+    let outcome = outcome.and_then(|status| gate::all_was_printed().map(|()| status));
     ExitCode::from(outcome.unwrap_or_else(|error| {
-        anstream::eprintln!("error: {error:#}");
+        gate::warn(&format!("error: {error:#}\n"));
         2
     }))
 }

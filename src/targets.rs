@@ -1,16 +1,20 @@
 //! The flags that say what to test and how to reach it.
 
 use std::io::Read;
+use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
-use sealcheck_harness::{CommandLine, Deadlines, Options, Target};
+use sealcheck_harness::{CommandLine, Deadlines, Jobs, Options, Target};
 use sealcheck_protocol::binding::Binding;
 use sealcheck_protocol::encoding::sha256_hex;
 use sealcheck_reports::{BindingUsed, Role};
 use sealcheck_scenarios::Setup;
+
+use crate::controls::ControlArgs;
+use crate::gate::{self, credentials};
 
 /// The most bytes of a config file, a binding or a bundle of certificates.
 const FILE_BYTES: u64 = 1 << 20;
@@ -31,6 +35,8 @@ pub struct TargetArgs {
     pub seed: Option<u64>,
     #[command(flatten)]
     pub connection: ConnectionArgs,
+    #[command(flatten)]
+    pub controls: ControlArgs,
 }
 
 #[derive(clap::Args, Clone, Default)]
@@ -80,6 +86,9 @@ pub struct ConnectionArgs {
     /// How long an adapter may take over an op, beyond its timeout_ms [default: 15s]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     op_deadline: Option<Duration>,
+    /// Run at most this many cases at once [default: as many as the targets keep up with]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroU16>,
 }
 
 pub fn duration(text: &str) -> Result<Duration, String> {
@@ -101,6 +110,17 @@ pub fn read_text(path: &Path) -> anyhow::Result<String> {
         String::from_utf8(bytes).map_err(|_| anyhow!("it is not saved as UTF-8"))
     };
     read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// The binding in a file, with the file's text. From now on, no output shows the credentials in it.
+pub fn read_binding(path: &Path) -> anyhow::Result<(Binding, String)> {
+    let text = read_text(path)?;
+    if let Ok(settings) = toml::from_str(&text) {
+        gate::conceal(credentials::in_setting("", &settings));
+    }
+    let binding = Binding::parse(&path.display().to_string(), &text)?;
+    binding.handshake.secrets().into_iter().for_each(|secret| gate::secrets().add(secret));
+    Ok((binding, text))
 }
 
 /// The command that makes this program play `role`.
@@ -134,9 +154,11 @@ impl ConnectionArgs {
                 request: self.request_deadline.unwrap_or(usual.request),
                 op: self.op_deadline.unwrap_or(usual.op),
             },
+            jobs: self.jobs.map(Jobs::at_most).unwrap_or_default(),
             disposable: self.disposable,
             ca_cert: ca_cert.map(|pem| pem.trim_start_matches('\u{feff}').into()),
             state_dir: self.state_dir.clone(),
+            secrets: gate::secrets(),
             ..Options::default()
         })
     }
@@ -152,6 +174,7 @@ impl ConnectionArgs {
             ("--start-deadline", time(self.start_deadline)),
             ("--request-deadline", time(self.request_deadline)),
             ("--op-deadline", time(self.op_deadline)),
+            ("--jobs", self.jobs.map(|jobs| jobs.to_string())),
         ];
         let hosts = self.allow_remote.iter().map(|host| ("--allow-remote", Some(host.clone())));
         let pairs =
@@ -186,12 +209,18 @@ pub fn setups(
 }
 
 impl TargetArgs {
+    /// The options that these flags decide, with a new seed if none was given.
+    pub fn options(&self) -> anyhow::Result<Options> {
+        Ok(Options {
+            seed: self.seed.unwrap_or_else(|| rand::random::<u32>().into()),
+            controls: self.controls.for_servers(&self.roles)?,
+            ..self.connection.options()?
+        })
+    }
+
     pub fn read_binding(&self) -> anyhow::Result<(Arc<Binding>, BindingUsed)> {
-        let (name, text) = match &self.binding {
-            Some(path) => (path.display().to_string(), read_text(path)?),
-            None => ("default".to_owned(), String::new()),
-        };
-        let binding = Binding::parse(&name, &text)?;
+        let name = self.binding.as_ref().map_or("default".to_owned(), |path| path.display().to_string());
+        let (binding, text) = self.binding.as_deref().map(read_binding).transpose()?.unwrap_or_default();
         let lines: Vec<_> = text.trim_start_matches('\u{feff}').lines().collect();
         Ok((Arc::new(binding), BindingUsed { name, sha256: sha256_hex(lines.join("\n")) }))
     }
@@ -220,7 +249,12 @@ impl TargetArgs {
         let target = self.roles.given().filter(|(given, _)| *given == role);
         let target = target.map(|(_, text)| [format!("--{role}"), text.clone()]);
         let binding = self.binding.iter().map(|path| ["--binding".to_owned(), path.display().to_string()]);
-        target.chain(binding).flatten().chain(self.connection.words()).collect()
+        target
+            .chain(binding)
+            .flatten()
+            .chain(self.controls.words(role))
+            .chain(self.connection.words())
+            .collect()
     }
 }
 

@@ -29,7 +29,7 @@ pub struct SecretFile {
 impl Folder {
     pub fn new() -> io::Result<Self> {
         let private = tempfile::Builder::new()
-            .prefix("sealcheck-")
+            .prefix(&crate::keeper::folder_prefix())
             .permissions(Permissions::from_mode(0o700))
             .tempdir()?;
         let folder = Self { private };

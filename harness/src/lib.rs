@@ -13,6 +13,7 @@ mod explore;
 mod folder;
 pub mod http;
 mod jobs;
+mod keeper;
 pub mod odd;
 mod options;
 mod pool;

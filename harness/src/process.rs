@@ -1,4 +1,4 @@
-//! Child processes that never outlive their handle.
+//! Child processes that never outlive their handle, nor a sealcheck that is killed.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -7,13 +7,14 @@ use std::rc::Rc;
 use std::sync::RwLock;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+use rustix::fs::Mode;
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, umask, waitid};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{Child, Command};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
-use crate::{Checked, Stop};
+use crate::{Checked, Stop, keeper};
 
 const LOG_BYTES: usize = 4096;
 const LOG_LINES: usize = 12;
@@ -73,8 +74,24 @@ pub(crate) struct Process {
 impl Process {
     /// Starts `command` with its standard output piped and its standard error going to `logs`.
     pub fn spawn(command: &mut Command, logs: &Logs) -> Checked<Self> {
-        let program = command.as_std().get_program().display().to_string();
         let _spawning = SPAWNING.read();
+        Self::start(command, logs)
+    }
+
+    /// Like [`Self::spawn`], under the umask 022. Under a stricter one, a careless client's key file would look private.
+    pub fn spawn_adapter(command: &mut Command, logs: &Logs) -> Checked<Self> {
+        // A child can only inherit the mask, so ours is changed for that moment, in which no other child starts.
+        let _alone = SPAWNING.write();
+        let own = umask(Mode::from_raw_mode(0o022));
+        let process = Self::start(command, logs);
+        umask(own);
+        process
+    }
+
+    fn start(command: &mut Command, logs: &Logs) -> Checked<Self> {
+        let program = command.as_std().get_program().display().to_string();
+        keeper::start();
+        command.env(keeper::MARK, keeper::run_id());
         let mut child =
             command.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(
                 |error| {
@@ -85,6 +102,7 @@ impl Process {
                 },
             )?;
         let group = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).expect("a new child has an id");
+        keeper::watch(group);
         let stderr = logs.drain(child.stderr.take().expect("standard error is piped"));
         Ok(Self { child, group, stderr })
     }
@@ -110,6 +128,7 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         let _ = kill_process_group(self.group, Signal::KILL);
+        keeper::forget(self.group);
         self.stderr.abort();
         // Its folder is removed or reused next, so it must have stopped writing. tokio reaps it later.
         if self.child.id().is_some() && self.child.start_kill().is_ok() {
@@ -129,11 +148,21 @@ impl Orphans {
         let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
         Self(())
     }
+
+    /// Adopts no more, since the user's own server is about to be started and must outlive us. The keeper is left to
+    /// find the strays of our targets.
+    pub(crate) fn stop_adopting() {
+        #[cfg(target_os = "linux")]
+        let _ = rustix::process::set_child_subreaper(None);
+    }
 }
 
 #[cfg(target_os = "linux")]
 impl Drop for Orphans {
     fn drop(&mut self) {
+        if matches!(rustix::process::child_subreaper(), Ok(None)) {
+            return;
+        }
         // Each child that dies hands its own children to us.
         while let children @ [_, ..] = children().as_slice() {
             for &child in children {

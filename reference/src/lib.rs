@@ -1,4 +1,5 @@
 //! A sound server and client for each protocol, with their planted defects and legal variants.
+#![allow(clippy::print_stderr, reason = "the reference is a target, and logs as one does")]
 
 mod adapter;
 mod handshake;

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::input::{Input, InputError};
-use crate::{CaseResult, Report, Role, Verdict};
+use crate::{CaseResult, Level, Report, Role, Verdict};
 
 const BASELINE_FORMAT: u32 = 1;
 const LIMIT_MIB: u64 = 1;
@@ -58,17 +58,27 @@ impl Baseline {
         Input::read(path, "baseline", LIMIT_MIB)?.toml(BASELINE_FORMAT)
     }
 
-    /// The failures of `report`, with the reasons given in `self`. Entries that the run did not judge are kept.
+    /// The failures of `report`, with the reasons given in `self`. Entries that the run did not judge are kept, and
+    /// so are those of hardenings that are still missing, which only a strict run would list.
     pub fn updated(&self, report: &Report) -> Self {
-        let unjudged = |entry: &&Known| match report.case(&entry.case) {
+        let is_hardening = |entry: &Known| {
+            report
+                .requirement(&entry.requirement)
+                .is_some_and(|requirement| requirement.level == Level::Hardening)
+        };
+        let stays = |entry: &&Known| match report.case(&entry.case) {
+            Some(case) if case.verdict == Verdict::Warn => !report.strict && entry.names(case),
+            Some(case) if case.verdict == Verdict::Pass => {
+                !report.strict && case.unstable && is_hardening(entry)
+            }
             Some(case) => !case.verdict.is_judged(),
             None => !report.would_have_run(&entry.case),
         };
         let failures = report.cases.iter().filter(|case| report.is_failure(case.verdict)).map(|case| {
-            let earlier = self.known.iter().find(|entry| entry.names(case));
+            let earlier = entry_for(&self.known, case);
             Known::of(case, earlier.map_or("", |entry| &entry.reason))
         });
-        let mut known: Vec<_> = self.known.iter().filter(unjudged).cloned().chain(failures).collect();
+        let mut known: Vec<_> = self.known.iter().filter(stays).cloned().chain(failures).collect();
         known.sort_by(|a, b| (&a.requirement, &a.case).cmp(&(&b.requirement, &b.case)));
         Self { format: BASELINE_FORMAT, known }
     }

@@ -1,4 +1,4 @@
-//! The files of an output folder, and how to tell them from anybody else's.
+//! The files of an output folder.
 
 use std::path::{Path, PathBuf};
 
@@ -13,11 +13,9 @@ const SUMMARY: &str = "summary.md";
 pub const ALWAYS: [&str; 4] = [REPORT, PAGE, JUNIT, SUMMARY];
 /// The folder that holds the findings.
 pub const FINDINGS: &str = "findings";
-/// How much of a file [`is_ours`] needs to see.
-pub const OPENING_BYTES: u64 = 256;
 
 /// Opens every file whose format has comments.
-pub(crate) const SIGNATURE: &str = "<!-- Written by sealcheck, whose next run replaces this file. -->";
+pub const SIGNATURE: &str = "<!-- Written by sealcheck, whose next run replaces this file. -->";
 
 /// Every file of a run, by its path in the folder.
 pub fn render(report: &Report) -> Vec<(PathBuf, String)> {
@@ -38,10 +36,4 @@ pub fn render(report: &Report) -> Vec<(PathBuf, String)> {
 /// Whether a run could write a file of this name into [`FINDINGS`].
 pub fn is_finding_name(name: &str) -> bool {
     name.strip_suffix(".json").or_else(|| name.strip_suffix(".md")).is_some_and(Requirement::is_id)
-}
-
-/// Whether a file that begins with `opening` was written by [`render`].
-pub fn is_ours(opening: &str) -> bool {
-    opening.contains(SIGNATURE)
-        || ["\"format\"", "\"version\"", "\"seed\""].iter().all(|key| opening.contains(key))
 }

@@ -93,7 +93,7 @@ impl Report {
                 other_cases: problem.others.iter().map(|case| case.id.clone()).collect(),
             })
         };
-        self.problems().into_iter().filter_map(finding).collect()
+        self.problems().into_iter().filter_map(finding).map(Finding::fit_to_post).collect()
     }
 }
 

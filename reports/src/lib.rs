@@ -12,6 +12,7 @@ pub mod markdown;
 mod mask;
 mod merge;
 mod overview;
+mod public;
 mod report;
 mod requirement;
 mod role;

@@ -155,13 +155,6 @@ impl Report {
     }
 }
 
-impl crate::Obstacle {
-    /// Masks `secrets`, for an obstacle that is shown outside a report.
-    pub fn mask(&mut self, secrets: &[String]) {
-        Mask::from_iter(secrets).apply_to(self);
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -12,12 +12,12 @@ mod selftest;
 mod vectors;
 mod verify;
 
-use std::io::Write;
-
 use anyhow::anyhow;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{CommandFactory, Parser, Subcommand};
 use sealcheck_reports::Role;
+
+use crate::gate::print;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -78,11 +78,6 @@ impl Cli {
             }
         }
     }
-}
-
-/// Writes to standard output, with colour only where it is wanted. A reader that has left is no error.
-pub fn print(text: &str) {
-    let _ = anstream::stdout().write_all(text.as_bytes());
 }
 
 /// The valid name that is most like a mistyped one.

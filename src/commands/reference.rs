@@ -3,13 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
-use sealcheck_protocol::binding::Binding;
 use sealcheck_protocol::handshake::dialect::Dialect;
 use sealcheck_reference::{Launch, modes, play};
 use sealcheck_reports::Role;
 
 use super::{nearest, print, role_parser};
-use crate::targets::read_text;
+use crate::targets::read_binding;
 
 const EXAMPLES: &str = r#"A server listens on 127.0.0.1, prints its base URL and runs until it is stopped. A client is an
 adapter: it reads one JSON request per line, as docs/adapters.md describes.
@@ -78,10 +77,7 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
         }
     }
 
-    let binding = match &args.binding {
-        Some(path) => Binding::parse(&path.display().to_string(), &read_text(path)?)?,
-        None => Binding::default(),
-    };
+    let binding = args.binding.as_deref().map(read_binding).transpose()?.unwrap_or_default().0;
     let port = args.port.or_else(|| std::env::var("PORT").ok()?.parse().ok()).unwrap_or(0);
     let dir =
         args.dir.or_else(|| std::env::var_os("DATA_DIR").map(PathBuf::from)).filter(|_| role.is_server());

@@ -9,6 +9,7 @@ use sealcheck_scenarios::suite;
 
 use super::print;
 use super::run::{Request, judge};
+use crate::gate::Cleared;
 use crate::targets::TargetArgs;
 
 const EXAMPLES: &str = "\
@@ -53,7 +54,7 @@ pub fn run(Args { finding, mut targets }: Args) -> anyhow::Result<u8> {
         fuzz: finding.fuzz_milliseconds.map(|search| Duration::from_millis(search).min(LONGEST_SEARCH)),
         ..Request::default()
     };
-    let report = judge(&targets, &request, &|_| false)?;
+    let report = Cleared::new(judge(&targets, &request, &|_| false)?);
     print(&terminal::replay(&finding, &report));
     Ok(finding.replayed_in(&report).exit_status())
 }

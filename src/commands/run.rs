@@ -15,7 +15,7 @@ use crate::output::{Output, OutputArgs};
 use crate::targets::{TargetArgs, duration, quoted};
 
 const EXAMPLES: &str = "\
-With no target, the built-in reference plays all four roles.
+With no target and no sealcheck.toml, the built-in reference plays all four roles.
 
 Exit status: 0 when nothing failed, 1 when something did, 2 when the run could not be judged.
 
@@ -98,10 +98,16 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
     let ends_run =
         |case: &CaseResult| args.fail_fast && request.fails_on(case.verdict) && !output.excuses(case);
     let report = judge(&args.targets, &request, &ends_run)?;
-    output.deliver(report)
+    let status = output.deliver(report)?;
+    if args.targets.roles.given().next().is_none() {
+        print(
+            "This run tested sealcheck's own reference. To test your code, name a target: see `sealcheck run --help`.\n",
+        );
+    }
+    Ok(status)
 }
 
-/// Runs what `request` asks for, until a result for which `ends_run` holds. The report is already masked.
+/// Runs what `request` asks for, until a result for which `ends_run` holds.
 pub fn judge(
     targets: &TargetArgs,
     request: &Request,
@@ -150,13 +156,8 @@ pub struct Prepared {
 impl Prepared {
     pub fn new(targets: &TargetArgs, request: &Request) -> anyhow::Result<Self> {
         let (binding, binding_used) = targets.read_binding()?;
-        let options = Arc::new(Options {
-            seed: targets.seed.unwrap_or_else(|| rand::random::<u32>().into()),
-            fuzz: request.fuzz,
-            quick: request.selection.quick,
-            ..targets.connection.options()?
-        });
-        binding.handshake.secrets().into_iter().for_each(|secret| options.secrets.add(secret));
+        let options =
+            Arc::new(Options { fuzz: request.fuzz, quick: request.selection.quick, ..targets.options()? });
         let assignments = Assignment::share_out(targets.setups(&binding, &options)?, &request.selection)?;
         Ok(Self { assignments, options, binding: binding_used })
     }
@@ -201,7 +202,6 @@ impl Prepared {
             report.requirements.extend(requirements);
             report.cases.extend(outcome.cases);
         }
-        report.mask(&self.options.secrets.all());
         report.conclude();
         Ok(report)
     }

@@ -2,7 +2,7 @@
 
 mod folder;
 mod github;
-pub mod replace;
+mod ours;
 
 use std::path::{Path, PathBuf};
 
@@ -11,7 +11,8 @@ use sealcheck_reports::text::counted;
 use sealcheck_reports::{Baseline, CaseResult, Report, files, terminal};
 
 use self::folder::Folder;
-use crate::commands::print;
+pub use self::folder::withdraw_earlier;
+use crate::gate::{self, Cleared, print};
 
 /// Where the results go, and which failures are known.
 #[derive(clap::Args)]
@@ -49,12 +50,13 @@ impl Output {
         self.baseline.as_ref().is_some_and(|(_, baseline)| baseline.excuses(case))
     }
 
-    /// Shows and saves a report whose secrets are masked already, and gives the exit status.
+    /// Shows and saves a report, and gives the exit status.
     pub fn deliver(self, mut report: Report) -> Result<u8> {
         match self.baseline {
             Some((path, baseline)) => report.apply_baseline(path.display().to_string(), baseline.known),
             None => report.conclude(),
         }
+        let report = Cleared::new(report);
         // The verdict is shown even when the disk turns out to be full.
         let saved = self.folder.map(|folder| folder.write(&report)).transpose();
         print(&terminal::render(&report));
@@ -63,7 +65,7 @@ impl Output {
         }
         if let Some((path, earlier)) = self.baseline_to_update {
             let baseline = earlier.updated(&report);
-            replace::file(&path, &baseline.to_toml())?;
+            gate::write_back(&path, &baseline.to_toml())?;
             let entries = counted(baseline.known.len(), "known failure");
             print(&format!("Wrote {entries} to {}. Pass it to --baseline from now on.\n", path.display()));
         }
@@ -76,6 +78,6 @@ impl Output {
 fn baseline_to_update(path: &Path) -> Result<(PathBuf, Baseline)> {
     let has_content = path.metadata().is_ok_and(|file| !file.is_file() || file.len() > 0);
     let earlier = if has_content { Baseline::load(path)? } else { Baseline::default() };
-    replace::probe(path)?;
+    gate::probe(path)?;
     Ok((path.to_owned(), earlier))
 }

@@ -124,7 +124,7 @@ fn an_interrupted_run_cleans_up_and_writes_what_it_has() {
             (broken(Role::NotebookServer, "silent"), broken(Role::HandshakeClient, "silent"));
         let flags = ["run", "--notebook-server", &server, "--handshake-client", &client, "--out", "out"];
         let mut run = sandbox.command(&flags).stdout(Stdio::null()).spawn().unwrap();
-        wait_until("both targets have started", || processes(&sandbox) >= 3);
+        wait_until("both targets and the keeper have started", || processes(&sandbox) >= 4);
 
         kill_process(Pid::from_child(&run), signal).unwrap();
         assert_eq!(run.wait().unwrap().code(), Some(2));

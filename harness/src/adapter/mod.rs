@@ -9,7 +9,6 @@ use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
-use rustix::fs::Mode;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -107,8 +106,6 @@ struct Shared {
 
 impl Adapters {
     pub fn new(command: CommandLine) -> Self {
-        // Children inherit it. Under a stricter mask, a careless client's key file would look private.
-        rustix::process::umask(Mode::from_raw_mode(0o022));
         Self(Rc::new(Shared {
             command,
             idle: RefCell::default(),

@@ -39,7 +39,8 @@ impl Session {
         let logs = Logs::default();
         let mut launch = Command::new(&command.program);
         launch.envs(AUTHORITY_VARIABLES.map(|name| (name, authority)));
-        let mut process = Process::spawn(launch.args(&command.arguments).stdin(Stdio::piped()), &logs)?;
+        let mut process =
+            Process::spawn_adapter(launch.args(&command.arguments).stdin(Stdio::piped()), &logs)?;
         let requests = process.child.stdin.take().expect("standard input is piped");
         let replies = BufReader::new(process.child.stdout.take().expect("standard output is piped"));
         let mut session = Self { process, requests, replies, logs };

@@ -14,6 +14,7 @@ const SHOWN_BYTES: i64 = 1024;
 ///
 /// What it starts must live on, so it gets no process group of its own, and a file in place of a pipe.
 pub(super) async fn run(cx: &Context, job: &str, command: &CommandLine) -> Checked {
+    crate::Orphans::stop_adopting();
     let mut output = tempfile::tempfile()?;
     let mut process = Command::new(&command.program);
     process.args(&command.arguments).stdin(Stdio::null()).kill_on_drop(true);

@@ -67,14 +67,6 @@ fn a_refusal_names_its_cause() {
     }
 }
 
-#[test]
-fn every_file_is_known_as_ours() {
-    for (path, content) in files::render(&sample::failing()) {
-        assert!(files::is_ours(&content[..files::OPENING_BYTES as usize]), "{path:?}");
-    }
-    assert!(!files::is_ours(r#"<?xml version="1.0"?><testsuites name="pytest">"#));
-}
-
 fn pointers(value: &Value, at: String) -> Vec<String> {
     let children: Vec<_> = match value {
         Value::Object(fields) => fields.iter().map(|(key, child)| (key.clone(), child)).collect(),
