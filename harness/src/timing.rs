@@ -20,6 +20,10 @@ pub(crate) struct Timing {
     last_call: Cell<Option<Instant>>,
     /// Whether throttling outlasted our wait.
     pub outwaited: Cell<bool>,
+    /// Whether other cases run meanwhile, and this one could still be played again without them.
+    pub has_company: Cell<bool>,
+    /// Whether their load may have hidden what the case looks for.
+    pub needs_quiet: Cell<bool>,
 }
 
 impl Timing {

@@ -116,10 +116,26 @@ impl Adapters {
 
     /// Starts the first process, and checks that it has every op in `required`.
     pub async fn greet(&self, cx: &Context, required: &[&str]) -> Checked<&Hello> {
+        self.greet_client_or_primitives(cx, required, &[]).await?;
+        Ok(self.hello().expect("the adapter was just greeted"))
+    }
+
+    /// As [`Self::greet`], but an adapter may offer some of `primitives` in place of a client. Says whether it has one.
+    pub async fn greet_client_or_primitives(
+        &self,
+        cx: &Context,
+        required: &[&str],
+        primitives: &[&str],
+    ) -> Checked<bool> {
         let (session, hello) = self.start(cx).await?;
         self.0.idle.borrow_mut().push(session);
         let hello = self.0.hello.get_or_init(|| hello);
         cx.reached(format!("The adapter starts, and answers `hello` as {:?}.", hello.name));
+        let has_any = |ops: &[&str]| ops.iter().any(|op| hello.supports(op));
+        if has_any(primitives) && !has_any(required) {
+            cx.found("It offers only primitives, so the vectors are replayed against them and no client is judged.");
+            return Ok(false);
+        }
         if let Some(missing) = required.iter().find(|op| !hello.supports(op)) {
             return Err(Stop::wiring(format!("The adapter's `hello` does not list the op `{missing}`."))
                 .expected(required.join(", "))
@@ -129,7 +145,23 @@ impl Adapters {
                 ));
         }
         cx.reached("It lists every op that the role needs.");
-        Ok(hello)
+        Ok(true)
+    }
+
+    /// Skips the case unless the adapter has each of `ops`.
+    pub fn needs(&self, ops: &[&str]) -> Checked {
+        ops.iter().find(|op| !self.supports(op)).map_or(Ok(()), |op| {
+            Err(Stop::skip(format!(
+                "The adapter's `hello` does not list `{op}`. Add that op to have this judged."
+            )))
+        })
+    }
+
+    /// After how long the client gives up on a request. The case is skipped unless it says so, since any wait is legal.
+    pub fn announced_timeout(&self) -> Checked<Duration> {
+        self.hello().and_then(Hello::request_timeout).ok_or_else(|| {
+            Stop::skip("The adapter's `hello` has no `request_timeout_ms`. Add it to have this judged.")
+        })
     }
 
     async fn start(&self, cx: &Context) -> Checked<(Session, Hello)> {

@@ -1,6 +1,7 @@
 //! The host that a client under test talks to: the honest host, behind whatever interceptors a case puts in its way.
 
 use std::cell::{Cell, Ref, RefCell};
+use std::collections::HashMap;
 use std::ops::Deref;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -8,7 +9,7 @@ use std::time::{Duration, Instant};
 use http::header::AUTHORIZATION;
 
 use super::{Action, Certificate, Host, Request};
-use crate::{Attack, Checked, Context, Delivery, Stop};
+use crate::{Attack, Checked, Context, Delivery, Kind, Stop};
 
 /// The host's name in transcripts.
 const NAME: &str = "host";
@@ -17,9 +18,11 @@ const NAME: &str = "host";
 const LOG_BYTES: usize = 32 << 20;
 const BYTES_PER_REQUEST: usize = 512;
 
-/// A retry that comes sooner than this after a failure has had no pause. A few of those are fine.
+/// A retry that comes sooner than this after a failure has had no pause. A few of those in a row are fine.
 const NO_PAUSE: Duration = Duration::from_millis(5);
-const QUICK_RETRIES: usize = 10;
+const QUICK_RETRIES: usize = 7;
+/// While other cases keep the host busy, it may take this long to get to a retry that had no pause.
+const NO_PAUSE_UNDER_LOAD: Duration = Duration::from_millis(150);
 
 /// What a role brings to a [`MockHost`]: its protocol's honest host, and what it notes about each call.
 pub trait HonestHost: 'static {
@@ -154,21 +157,36 @@ impl<H: HonestHost> MockHost<H> {
         }
     }
 
-    /// Requires a pause between the requests from position `first` of the log on, all of which the host failed.
+    /// Requires a pause between the retries from position `first` of the log on. Where our own load leaves that in
+    /// doubt, the case is played again alone.
     pub fn must_have_paused_since(&self, first: usize) -> Checked {
-        let log = self.log();
-        let failed = log.get(first..).unwrap_or_default();
-        let is_quick_retry = |(at, request): &(usize, &Received)| {
-            let before = failed[..*at].iter().rev().take_while(|before| request.at - before.at < NO_PAUSE);
-            before.take(8).any(|before| before.line == request.line)
-        };
-        let quick = failed.iter().enumerate().filter(is_quick_retry).count();
-        self.shared.cx.expect(quick <= QUICK_RETRIES, || {
+        let (log, cx) = (self.log(), &self.shared.cx);
+        let requests = log.get(first..).unwrap_or_default();
+        let quick = retries_in_a_row(requests, NO_PAUSE);
+        let is_in_doubt =
+            quick <= QUICK_RETRIES && retries_in_a_row(requests, NO_PAUSE_UNDER_LOAD) > QUICK_RETRIES;
+        if is_in_doubt && cx.timing().has_company.get() {
+            cx.timing().needs_quiet.set(true);
+            return Err(Stop::new(Kind::Disturbed, "The host was too busy to time the client's retries."));
+        }
+        cx.expect(quick <= QUICK_RETRIES, || {
             Stop::accuse("The client retried a failed call in a tight loop.")
                 .expected("a pause before each retry, after the first few")
-                .received(format!("{quick} retries, each within {NO_PAUSE:?} of the one before"))
+                .received(format!("{quick} retries in a row, each within {NO_PAUSE:?} of the one before"))
         })
     }
+}
+
+/// The longest run of repeats of one request, each sooner than `pause` after the one before.
+fn retries_in_a_row(requests: &[Received], pause: Duration) -> usize {
+    let mut latest: HashMap<&str, (Instant, usize)> = HashMap::new();
+    let runs = requests.iter().map(|request| {
+        let before = latest.get(&*request.line).filter(|(at, _)| request.at - *at < pause);
+        let run = before.map_or(0, |(_, run)| run + 1);
+        latest.insert(&request.line, (request.at, run));
+        run
+    });
+    runs.max().unwrap_or(0)
 }
 
 impl<H: HonestHost> Deref for MockHost<H> {
@@ -199,5 +217,23 @@ impl<H: HonestHost> Shared<H> {
         let action = self.honest.answer(request, step, &self.interceptors);
         self.cx.action(NAME, &caller, &action);
         action
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_few_quick_retries_at_each_poll_are_no_tight_loop() {
+        let longest = |gaps: &[u64]| {
+            let mut at = Instant::now();
+            let requests = gaps.iter().cycle().take(40).map(|gap| {
+                at += Duration::from_millis(*gap);
+                Received { at, ..Received::of(&Request::default(), 0) }
+            });
+            retries_in_a_row(&Vec::from_iter(requests), NO_PAUSE)
+        };
+        assert_eq!([longest(&[1]), longest(&[250, 1, 1, 1]), longest(&[10])], [39, 3, 0]);
     }
 }

@@ -21,7 +21,7 @@ pub use mock::{HonestHost, Interceptors, MockHost, Received};
 pub use partial::{Cut, Stalled};
 pub use tls::Certificate;
 pub(crate) use tls::authority_pem;
-pub use transport::{Closing, Fault, Transport};
+pub use transport::{Closing, Fault, Transport, Trust};
 
 use crate::Context;
 

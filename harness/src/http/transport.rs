@@ -55,11 +55,23 @@ pub(super) fn install_crypto() {
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
+/// Whose certificates a transport takes.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Trust {
+    /// Those that a trusted authority has issued for the host's name.
+    #[default]
+    Usual,
+    /// Those that a trusted authority has issued for any name.
+    AnyName,
+    Anybody,
+}
+
 /// How connections are made.
 #[derive(Clone, Default)]
 pub(super) struct Route {
     pub https: bool,
     pub ca_cert: Option<Vec<u8>>,
+    pub trust: Trust,
     pub local_address: Option<IpAddr>,
     pub reuse_connections: bool,
 }
@@ -77,6 +89,13 @@ impl Transport {
         Self::over(&route, deadline)
     }
 
+    /// As [`Self::new`], for a client behind an adapter: its authorities are in the file that `SSL_CERT_FILE` names.
+    pub fn trusting(base: &str, deadline: Duration, trust: Trust) -> Checked<Self> {
+        let https = base.starts_with("https:");
+        let ca_cert = std::env::var_os("SSL_CERT_FILE").filter(|_| https).map(std::fs::read).transpose()?;
+        Self::over(&Route { https, ca_cert, trust, reuse_connections: true, ..Route::default() }, deadline)
+    }
+
     pub(super) fn over(route: &Route, deadline: Duration) -> Checked<Self> {
         install_crypto();
         let unusable =
@@ -88,6 +107,8 @@ impl Transport {
             .http1_title_case_headers()
             .user_agent(concat!("sealcheck/", env!("CARGO_PKG_VERSION")))
             .default_headers(HeaderMap::from_iter([(ACCEPT_ENCODING, HeaderValue::from_static("gzip"))]))
+            .tls_danger_accept_invalid_hostnames(route.trust == Trust::AnyName)
+            .tls_danger_accept_invalid_certs(route.trust == Trust::Anybody)
             .local_address(route.local_address)
             .pool_max_idle_per_host(if route.reuse_connections { 32 } else { 0 });
         // Loading the system's authorities is slow, so plain HTTP gets none.

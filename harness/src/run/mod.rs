@@ -152,6 +152,7 @@ impl Run<'_> {
                 return results::blocked(case, obstacle);
             }
             let (cx, started) = (self.part.context(&case.id, take), Instant::now());
+            cx.timing().has_company.set(!is_alone && self.may_play(take + 1));
             let mut stop = self.part.player.run(&cx, &case.id).await.err();
             let kind = stop.as_ref().map(|stop| stop.kind);
             let is_unconfirmed_hang = kind == Some(Kind::Hang) && !is_alone;
@@ -162,8 +163,9 @@ impl Run<'_> {
             result.milliseconds = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
 
             let is_disturbed = is_unconfirmed_hang || kind == Some(Kind::Disturbed);
-            self.width.adapt(self.part.player.width(), cx.timing().strain(), is_disturbed);
-            (take, is_alone) = (take + 1, is_alone || is_unconfirmed_hang);
+            let needs_quiet = cx.timing().needs_quiet.get();
+            self.width.adapt(self.part.player.width(), cx.timing().strain(), is_disturbed && !needs_quiet);
+            (take, is_alone) = (take + 1, is_alone || is_unconfirmed_hang || needs_quiet);
             if is_disturbed && result.verdict != Verdict::Fail && self.may_play(take) {
                 continue;
             }
