@@ -5,6 +5,9 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// No case compares more histories than this, and a file that does is not drawn in full.
+pub(crate) const CHAINS_SHOWN: usize = 4;
+
 /// One piece of evidence. Bytes are in standard padded base64 unless a field says otherwise.
 ///
 /// Most kinds are false of every honest run. The rest only help to read a transcript: see `shows_a_fault`.
@@ -115,6 +118,49 @@ impl Evidence {
                     .into()
             }
         }
+    }
+
+    /// The values that travelled between the actors, each with the name that a story gives it.
+    pub(crate) fn landmarks(&self) -> Vec<(String, &str)> {
+        let named: Vec<(&str, &String)> = match self {
+            _ if !self.shows_a_fault() => Vec::new(),
+            Self::Hash { sha256, used, .. } => [("right hash", sha256)]
+                .into_iter()
+                .chain(used.iter().map(|used| ("hash used", used)))
+                .collect(),
+            Self::Note { note, .. } | Self::TwoKeys { note, .. } => {
+                vec![("note ciphertext", &note.ciphertext)]
+            }
+            Self::RepeatedNonce { first, second } => vec![
+                ("nonce", &first.nonce),
+                ("first ciphertext", &first.ciphertext),
+                ("second ciphertext", &second.ciphertext),
+            ],
+            Self::Forgery { forged, .. } => vec![("forged ciphertext", &forged.ciphertext)],
+            Self::SealedBox { sealed, .. } => vec![("box", sealed)],
+            Self::RepeatedEphemeralKey { first, second } => {
+                vec![("first box", first), ("second box", second)]
+            }
+            Self::WrongKey { recipient, sent } => {
+                vec![("recipient's id", &recipient.id), ("box", &sent.sealed)]
+            }
+            Self::Disclosure { sender, sent, answer, .. } => {
+                vec![("sender's id", &sender.id), ("box", &sent.sealed), ("answer", &answer.sealed)]
+            }
+            Self::Relay { verified, owner, challenge, answer, reply, .. } => vec![
+                ("owner's id", &owner.id),
+                ("owner's key", &owner.key),
+                ("impostor's id", &verified.id),
+                ("challenge", &challenge.sealed),
+                ("answer", &answer.sealed),
+                ("reply", &reply.sealed),
+            ],
+            Self::Chains { chains, .. } => {
+                let heads = chains.iter().filter_map(|chain| Some((&chain.label, chain.links.last()?)));
+                return heads.map(|(label, head)| (format!("head of {label}"), head.hash.as_str())).collect();
+            }
+        };
+        named.into_iter().map(|(name, value)| (name.to_owned(), value.as_str())).collect()
     }
 
     /// The values that the claim is about, each with its name.
@@ -249,7 +295,7 @@ impl Chain {
 pub(crate) fn telling_sequences(chains: &[Chain], checkpoint: Option<u64>) -> Vec<u64> {
     let mut sequences = BTreeSet::from_iter(checkpoint.filter(|&sequence| sequence > 0));
     let Some(first) = chains.first() else { return Vec::new() };
-    for chain in chains {
+    for chain in chains.iter().take(CHAINS_SHOWN) {
         let shared = first.links.iter().zip(&chain.links).take_while(|(a, b)| a == b).count();
         for links in [&first.links, &chain.links] {
             let parting = links.iter().skip(shared.saturating_sub(1)).take(3);

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::standalone::Script;
 use crate::{Report, Requirement, html, junit, markdown};
 
 pub const REPORT: &str = "report.json";
@@ -29,11 +30,15 @@ pub fn render(report: &Report) -> Vec<(PathBuf, String)> {
         let path = Path::new(FINDINGS).join(&finding.requirement.id);
         files.push((path.with_extension("json"), finding.to_json()));
         files.push((path.with_extension("md"), markdown::finding(&finding)));
+        files.extend(
+            Script::of(&finding.requirement).map(|script| (path.with_extension("py"), script.file())),
+        );
     }
     files
 }
 
 /// Whether a run could write a file of this name into [`FINDINGS`].
 pub fn is_finding_name(name: &str) -> bool {
-    name.strip_suffix(".json").or_else(|| name.strip_suffix(".md")).is_some_and(Requirement::is_id)
+    name.split_once('.')
+        .is_some_and(|(id, extension)| Requirement::is_id(id) && ["json", "md", "py"].contains(&extension))
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use crate::overview::some_of;
 use crate::text::{counted, log_line, shorten};
 use crate::{Report, Verdict};
 
@@ -30,7 +31,8 @@ pub fn annotations(report: &Report) -> String {
             Verdict::Warn if !report.strict => "warning",
             _ => "error",
         };
-        let title = format!("{} {}: {}", case.verdict, case.requirement, problem.title());
+        let title =
+            format!("{} {}: {}", case.verdict, some_of(&problem.requirements(), "more"), problem.title());
         let seen = format!("Seen in {}. Run again: {}", counted(problem.cases().count(), "case"), case.rerun);
         annotate(level, &title, &[&case.message, case.diagnosis.as_deref().unwrap_or_default(), &seen]);
     }

@@ -1,6 +1,7 @@
 //! What a run found, and every way of showing it.
 
 mod baseline;
+mod comparison;
 mod evidence;
 pub mod files;
 mod finding;
@@ -17,12 +18,15 @@ mod report;
 mod requirement;
 mod role;
 pub mod spellings;
+mod standalone;
+mod story;
 pub mod terminal;
 pub mod text;
 mod transcript;
 mod verdict;
 
 pub use baseline::{AppliedBaseline, Baseline, Known};
+pub use comparison::Comparison;
 pub use evidence::{Agent, Chain, Encryption, Evidence, Link, Opened};
 pub use finding::{Fault, Finding, SavedFinding, Verification};
 pub use input::InputError;
@@ -31,5 +35,6 @@ pub use merge::MergeError;
 pub use report::{BindingUsed, CaseResult, Obstacle, REPORT_FORMAT, Report, Selection, Shard, TargetUsed};
 pub use requirement::{Level, Requirement};
 pub use role::Role;
+pub use story::abridge;
 pub use transcript::{Mark, Step};
 pub use verdict::{RunResult, Verdict};

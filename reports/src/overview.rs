@@ -1,24 +1,65 @@
 //! Sorts a run's cases into what every format tells: standings, problems, and the limits of the verdict.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::Serialize;
 
 use crate::text::counted;
-use crate::{CaseResult, Evidence, Report, Requirement, Role, RunResult, Step, Verdict};
+use crate::{CaseResult, Evidence, Level, Report, Requirement, Role, RunResult, Step, Verdict};
+
+/// How many ids a line names before it counts the rest.
+const IDS_NAMED: usize = 3;
 
 /// How one requirement fared.
 pub(crate) struct Standing<'a> {
     pub requirement: &'a Requirement,
+    /// The cases whose verdict is about it.
     pub cases: Vec<&'a CaseResult>,
-    /// The most urgent verdict, where a pass outranks a skip. Absent when no case ran.
-    pub verdict: Option<Verdict>,
+    /// The cases that were written for it and ended in a breach of another, which says nothing about this one.
+    pub stopped: Vec<&'a CaseResult>,
 }
 
 impl Standing<'_> {
     pub fn is_judged(&self) -> bool {
         self.cases.iter().any(|case| case.verdict.is_judged())
+    }
+
+    /// The most urgent verdict, where a pass outranks a skip. Absent when no case has a verdict about it.
+    pub fn verdict(&self) -> Option<Verdict> {
+        self.cases.iter().map(|case| case.verdict).max_by_key(|&verdict| (verdict != Verdict::Skip, verdict))
+    }
+
+    /// Whether the verdict alone would look better than what is known.
+    pub fn is_stopped(&self) -> bool {
+        !self.stopped.is_empty() && self.verdict().is_none_or(|verdict| verdict <= Verdict::Skip)
+    }
+
+    /// The requirements whose breach stopped cases of this one.
+    pub fn stopped_by(&self) -> Vec<&str> {
+        requirements_of(self.stopped.iter().copied())
+    }
+
+    /// `3 pass, 9 stopped at NC-05`.
+    pub fn tally_text(&self) -> String {
+        let stopped = format!("{} stopped at {}", self.stopped.len(), some_of(&self.stopped_by(), "more"));
+        match (tally_text(self.cases.iter().copied()), self.stopped.is_empty()) {
+            (own, true) => own,
+            (own, false) if own.is_empty() => stopped,
+            (own, false) => format!("{own}, {stopped}"),
+        }
+    }
+}
+
+fn requirements_of<'a>(cases: impl Iterator<Item = &'a CaseResult>) -> Vec<&'a str> {
+    cases.map(|case| case.requirement.as_str()).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+/// `NC-01, NC-02, NC-03 and 4 more`, where `more` is the last word.
+pub(crate) fn some_of(ids: &[&str], more: &str) -> String {
+    match ids.split_at_checked(IDS_NAMED) {
+        Some((named, rest)) if !rest.is_empty() => format!("{} and {} {more}", named.join(", "), rest.len()),
+        _ => ids.join(", "),
     }
 }
 
@@ -40,6 +81,19 @@ impl<'a> Problem<'a> {
         }
     }
 
+    /// The ids of the requirements that it touches: one for a breach, and any number for an undecided cause.
+    pub fn requirements(&self) -> Vec<&'a str> {
+        requirements_of(self.cases())
+    }
+
+    /// The requirements and the title, for a heading.
+    pub fn heading(&self) -> String {
+        match self.requirements()[..] {
+            [only] => format!("{only} {}", self.title()),
+            ref several => format!("{} could not be judged", some_of(several, "more")),
+        }
+    }
+
     pub fn cases(&self) -> impl Iterator<Item = &'a CaseResult> {
         [self.case].into_iter().chain(self.others.iter().copied())
     }
@@ -55,11 +109,16 @@ pub(crate) struct Skipped<'a> {
 
 impl Report {
     pub(crate) fn standings<'a>(&'a self, role: Role) -> Vec<Standing<'a>> {
+        let mut by_requirement: HashMap<&str, (Vec<_>, Vec<_>)> = HashMap::new();
+        for case in &self.cases {
+            by_requirement.entry(&case.requirement).or_default().0.push(case);
+            if case.family != case.requirement {
+                by_requirement.entry(&case.family).or_default().1.push(case);
+            }
+        }
         let standing = |requirement: &'a Requirement| {
-            let cases: Vec<_> = self.cases.iter().filter(|case| case.requirement == requirement.id).collect();
-            let verdicts = cases.iter().map(|case| case.verdict);
-            let verdict = verdicts.max_by_key(|&verdict| (verdict != Verdict::Skip, verdict));
-            Standing { requirement, cases, verdict }
+            let (cases, stopped) = by_requirement.remove(requirement.id.as_str()).unwrap_or_default();
+            Standing { requirement, cases, stopped }
         };
         self.requirements.iter().filter(|requirement| requirement.role == role).map(standing).collect()
     }
@@ -82,11 +141,15 @@ impl Report {
 
     /// The best case is a new failure, repeatable, with the strongest evidence and the shortest transcript.
     pub(crate) fn problem<'a>(&'a self, mut cases: Vec<&'a CaseResult>) -> Problem<'a> {
-        cases.sort_by_key(|case| {
+        cases.sort_by_cached_key(|case| {
             let forgery = case.evidence.iter().any(|evidence| matches!(evidence, Evidence::Forgery { .. }));
             (
                 (self.excuse(case).is_some(), !forgery, case.unstable),
-                (case.diagnosis.is_none(), case.evidence.is_empty(), case.family != case.requirement),
+                (
+                    case.diagnosis.is_none(),
+                    !case.evidence.iter().any(Evidence::shows_a_fault),
+                    case.family != case.requirement,
+                ),
                 (
                     case.transcript.is_empty(),
                     case.transcript.iter().map(Step::bytes).sum::<usize>(),
@@ -95,7 +158,7 @@ impl Report {
             )
         });
         let case = cases.remove(0);
-        cases.sort_by_key(|case| (self.excuse(case).is_some(), &case.id));
+        cases.sort_by_cached_key(|case| (self.excuse(case).is_some(), &case.id));
         let excused = self.excuse(case).is_some();
         Problem { requirement: self.requirement(&case.requirement), case, others: cases, excused }
     }
@@ -123,11 +186,13 @@ impl Report {
             problems.iter().filter(|problem| problem.case.verdict == verdict && !problem.excused).count()
         };
         let excused = self.baseline.as_ref().map_or(0, |baseline| baseline.excused.len());
+        let undecided =
+            self.cases.iter().filter(|case| case.verdict == Verdict::Inconclusive || case.unjudged);
         let clauses = [
             (open(Verdict::Fail), "rule", "broken"),
             (open(Verdict::Warn), "hardening", "missing"),
             (self.stale().len(), "known failure", "to remove from the baseline"),
-            (self.count(Verdict::Inconclusive), "case", "could not be judged"),
+            (undecided.count(), "case", "could not be judged"),
             (excused, "known failure", "excused"),
         ];
         let mut clauses: Vec<_> = clauses
@@ -157,6 +222,25 @@ impl Report {
             .filter(|standing| !standing.is_judged())
             .map(|standing| standing.requirement.id.as_str())
             .collect()
+    }
+
+    /// The ids of the rules that no case judged.
+    pub(crate) fn unjudged_rules(&self) -> Vec<&str> {
+        let standings = Role::ALL.into_iter().flat_map(|role| self.standings(role));
+        standings
+            .filter(|standing| standing.requirement.level == Level::Rule && !standing.is_judged())
+            .map(|standing| standing.requirement.id.as_str())
+            .collect()
+    }
+
+    /// The result in a word or two. A pass that leaves out cases or rules says so.
+    pub(crate) fn outcome(&self) -> &'static str {
+        match self.result {
+            RunResult::Pass if self.selection.is_partial() || !self.unjudged_rules().is_empty() => {
+                "partial pass"
+            }
+            result => result.verdict().name(),
+        }
     }
 
     /// How much was judged.

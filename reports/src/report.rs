@@ -220,7 +220,7 @@ pub struct CaseResult {
     /// The target's last lines of standard error, after a crash or a hang.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stderr: Vec<String>,
-    /// Left out for a case that passed or was skipped.
+    /// Cut to a few key steps for a case that passed, and left out for one that was skipped.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub transcript: Vec<Step>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

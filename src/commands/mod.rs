@@ -1,5 +1,6 @@
 //! The subcommands, one to a file.
 
+mod compare;
 mod doctor;
 mod explain;
 mod init;
@@ -43,6 +44,7 @@ pub enum Command {
     List(list::Args),
     Explain(explain::Args),
     Report(report::Args),
+    Compare(compare::Args),
     Replay(replay::Args),
     Verify(verify::Args),
     Vectors(vectors::Args),
@@ -65,6 +67,7 @@ impl Cli {
             Command::List(args) => list::run(args),
             Command::Explain(args) => explain::run(args),
             Command::Report(args) => report::run(args),
+            Command::Compare(args) => compare::run(args),
             Command::Replay(args) => replay::run(args),
             Command::Verify(args) => verify::run(args),
             Command::Vectors(args) => vectors::run(args),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use sealcheck_reports::{CaseResult, Mark, Obstacle, Role, Step, Verdict};
+use sealcheck_reports::{CaseResult, Mark, Obstacle, Role, Step, Verdict, abridge};
 
 use super::Part;
 use super::judge::{Decision, Facts, decide};
@@ -67,7 +67,8 @@ pub fn result(cx: &Context, part: &Part, case: &CaseInfo, own: Option<Stop>) -> 
             _ => "The attack was delivered, and did not work.".to_owned(),
         };
         let message = cx.presentable(&cx.take_summary().unwrap_or(usual));
-        return CaseResult { delivered, ..plain(case, verdict, message) };
+        let transcript = abridge(&record.take_transcript());
+        return CaseResult { delivered, transcript, ..plain(case, verdict, message) };
     };
 
     let Obstacle { message, expected, received, advice, stderr, .. } =

@@ -3,13 +3,10 @@
 use serde::Serialize;
 
 use crate::Chain;
-use crate::evidence::telling_sequences;
+use crate::evidence::{CHAINS_SHOWN, telling_sequences};
 
 #[derive(Serialize)]
 pub struct Chains<'a> {
-    columns: usize,
-    /// How many columns the client had verified.
-    checkpoint: Option<usize>,
     rows: Vec<Row<'a>>,
 }
 
@@ -21,12 +18,13 @@ struct Row<'a> {
 
 #[derive(Serialize)]
 struct Node {
-    column: usize,
     sequence: u64,
     hash: String,
     state: State,
     /// Whether entries are left out between this one and the one drawn before it.
     after_gap: bool,
+    /// Whether the client had verified the history up to here.
+    is_checkpoint: bool,
 }
 
 /// How an entry compares with the first history's.
@@ -50,17 +48,13 @@ impl<'a> Chains<'a> {
                 (None, original) => original.map(|_| ("missing".to_owned(), State::Missing))?,
             };
             let after_gap = sequences[..column].last().is_some_and(|previous| sequence - previous > 1);
-            Some(Node { column, sequence, hash, state, after_gap })
+            let is_checkpoint = checkpoint == Some(sequence) && matches!(state, State::Same);
+            Some(Node { sequence, hash, state, after_gap, is_checkpoint })
         };
         let row = |chain: &'a Chain| Row {
             label: &chain.label,
             nodes: (0..sequences.len()).filter_map(|column| node(chain, column)).collect(),
         };
-        Some(Self {
-            columns: sequences.len(),
-            checkpoint: checkpoint
-                .map(|checkpoint| sequences.partition_point(|&sequence| sequence <= checkpoint)),
-            rows: chains.iter().map(row).collect(),
-        })
+        Some(Self { rows: chains.iter().take(CHAINS_SHOWN).map(row).collect() })
     }
 }

@@ -2,6 +2,7 @@
 
 mod chains;
 mod diagram;
+mod finding;
 mod view;
 
 use base64::Engine;
@@ -43,11 +44,14 @@ fn try_render(report: &Report) -> Result<String, Error> {
     })
 }
 
-/// The suite's own prose, with what stands between backticks set as code.
+/// A sentence, with what stands between a pair of backticks set as code.
 fn prose(text: &str) -> Value {
+    let text = visible(text);
+    let backticks = text.matches('`').count();
     let part = |(index, part): (usize, &str)| match index % 2 {
         0 => HtmlEscape(part).to_string(),
+        _ if index == backticks => format!("`{}", HtmlEscape(part)),
         _ => format!("<code>{}</code>", HtmlEscape(part)),
     };
-    Value::from_safe_string(visible(text).split('`').enumerate().map(part).collect())
+    Value::from_safe_string(text.split('`').enumerate().map(part).collect())
 }

@@ -1,49 +1,68 @@
-//! A finding, ready to paste into a forum.
+//! A finding, ready to paste into a forum, for a reader who knows neither the protocol nor sealcheck.
 
-use super::{Document, code, prose};
-use crate::text::{counted, one_line};
-use crate::transcript::{Excerpted, excerpt};
-use crate::{Finding, Level, Step};
+use std::collections::HashSet;
 
-const STEPS_SHOWN: usize = 14;
+use super::curl::Commands;
+use super::diagram::mermaid;
+use super::{BLOCK_WIDTH, Document, code, prose};
+use crate::standalone::Script;
+use crate::story::{SpanKind, Story};
+use crate::text::{counted, one_line, wrap};
+use crate::{Evidence, Finding, Level, Role};
+
+const STEPS_SHOWN: usize = 18;
 const EVIDENCE_SHOWN: usize = 8;
+
+const HANDSHAKE: &str = "In a2a-handshake-v1, each agent publishes a public key under its id on a host, which also \
+    carries messages between agents. To check a peer, an agent sends it a challenge: 32 random bytes in a sealed box, \
+    which only the private key of the peer can open. The peer seals the same bytes back. If they match, the peer is \
+    verified. A sealed box does not say who made it.";
+const NOTEBOOKS: &str = "A Stray Agents notebook is a list of notes on a host that must not be able to read or \
+    forge them. Clients encrypt each note with AES-GCM, under a shared key and a nonce: 12 random bytes that must \
+    never be used twice. A tag on each ciphertext shows that a key holder made it. Each entry names the hash of the \
+    one before, and a client keeps the last hash that it verified as its checkpoint. The host asks for a capability, \
+    a secret token, before it lets anyone read or append.";
 
 pub fn finding(finding: &Finding) -> String {
     let Finding { requirement, case, .. } = finding;
+    let is_weakness = requirement.level == Level::Weakness;
+    let story = Story::of(case, STEPS_SHOWN);
     let mut document = Document::new();
     document.push(format!("# {}", prose(&finding.title())));
     introduction(&mut document, finding);
 
-    document.push(if requirement.level == Level::Weakness {
-        "## The claim at stake"
-    } else {
-        "## The rule at stake"
+    document.push("## Background");
+    document.push(match requirement.role {
+        Role::HandshakeClient | Role::HandshakeServer => HANDSHAKE,
+        Role::NotebookClient | Role::NotebookServer => NOTEBOOKS,
     });
+    document.push(if is_weakness { "## The attack" } else { "## What is required" });
     document.push(prose(&requirement.text));
+    if let Some(claim) = &requirement.claim {
+        document.push("## What the document claims");
+        document.push(prose(claim));
+    }
     document.push(format!("Source: {}.", prose(&requirement.citation())));
-
     document.push("## What the attacker needs");
     document.push(prose(&requirement.needs));
 
-    document.push("## Steps");
+    document.push("## What happened");
     document.push(prose(&case.about));
-    if !case.transcript.is_empty() {
-        document.fenced("text", &steps(&case.transcript));
-    }
-
-    document.push("## Evidence");
     document.outcome(case);
-    for evidence in case.evidence.iter().take(EVIDENCE_SHOWN) {
-        let (claim, values) = (evidence.claim(), evidence.values());
-        let values = values.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        document.values([("claim", claim.as_str())].into_iter().chain(values));
-    }
+    steps(&mut document, finding, &story);
+    evidence(&mut document, &case.evidence);
 
     document.push("## Impact");
     document.push(prose(&requirement.impact));
+    if let Some(defence) = &requirement.defence {
+        document.push("## What helps within version 1");
+        document.push(prose(defence));
+    }
     document.push("## Fix");
     document.push(prose(&requirement.fix));
-    reproduction(&mut document, finding);
+    document.push("## How to reproduce");
+    without_sealcheck(&mut document, finding, &story);
+    with_sealcheck(&mut document, finding);
     limits(&mut document, finding);
     document.finish()
 }
@@ -53,7 +72,7 @@ fn introduction(document: &mut Document, finding: &Finding) {
         Level::Rule => "**The fault is the implementation's.** It breaks a rule of the protocol.",
         Level::Hardening => "**The fault is the implementation's,** though it breaks no published rule.",
         Level::Weakness => {
-            "**The fault is the protocol's.** An implementation that follows it cannot stop this."
+            "**The fault is the protocol's.** The attack works although its victims keep every published rule."
         }
     });
     let target = &finding.target;
@@ -77,45 +96,104 @@ fn introduction(document: &mut Document, finding: &Finding) {
     document.list(facts.into_iter().chain(dialect));
 }
 
-fn steps(transcript: &[Step]) -> String {
-    let mut lines = Vec::new();
-    for line in excerpt(transcript, STEPS_SHOWN) {
-        match line {
-            Excerpted::Gap(steps) => lines.push(format!("    ({})", counted(steps, "step"))),
-            Excerpted::Step { number, step, key } => {
-                lines.push(step.line(number));
-                lines.extend(step.detail_lines().filter(|_| key));
-            }
-        }
+fn steps(document: &mut Document, finding: &Finding, story: &Story) {
+    if story.lines.is_empty() {
+        return;
     }
-    lines.iter().map(|line| one_line(line)).collect::<Vec<_>>().join("\n")
+    document.fenced("mermaid", &mermaid(story));
+    let cast = match finding.requirement.role.is_server() {
+        true => "`server` is the implementation under test, and sealcheck plays everyone else.",
+        false => {
+            "`suite` is sealcheck, which tells the client under test what to do, and also plays the host."
+        }
+    };
+    let share = story.share().map(|share| {
+        format!(
+            "These are {share}; the rest, such as set-up and polls, are in `{}.json`.",
+            finding.requirement.id
+        )
+    });
+    let legend = [
+        Some(cast),
+        share.as_deref(),
+        story.has(SpanKind::Name).then_some("A `‹name›` stands for that value of the evidence below."),
+        story.has(SpanKind::Wrong).then_some("The value at fault is marked `>>>so<<<`."),
+    ];
+    document.push(prose(&legend.into_iter().flatten().collect::<Vec<_>>().join(" ")));
+    let lines = story.lines.iter().flat_map(|line| [line.heading()].into_iter().chain(line.detail_lines()));
+    document.fenced("text", &lines.map(|line| one_line(&line)).collect::<Vec<_>>().join("\n"));
 }
 
-fn reproduction(document: &mut Document, finding: &Finding) {
-    let file = format!("{}.json", finding.requirement.id);
-    document.push("## How to reproduce");
-    document.fenced("sh", &one_line(&finding.case.rerun));
+/// Only what is false of an honest run is called evidence here. A value is listed once.
+fn evidence(document: &mut Document, evidence: &[Evidence]) {
+    let proofs = evidence.iter().filter(|evidence| evidence.shows_a_fault()).take(EVIDENCE_SHOWN);
+    let mut listed = HashSet::new();
+    for (index, evidence) in proofs.enumerate() {
+        if index == 0 {
+            document.push("## Evidence");
+        }
+        let (claim, values) = (wrap(&evidence.claim(), BLOCK_WIDTH).join("\n"), evidence.values());
+        let values = values.iter().filter(|&value| listed.insert(value.clone()));
+        let values = values.map(|(name, value)| (name.as_str(), value.as_str()));
+        document.values([("claim", claim.as_str())].into_iter().chain(values));
+    }
+}
+
+fn without_sealcheck(document: &mut Document, finding: &Finding, story: &Story) {
+    if let Some(script) = Script::of(&finding.requirement) {
+        let file = format!("{}.py", finding.requirement.id);
+        document.push(format!(
+            "**Without sealcheck.** {} is one page of Python 3.11. It plays faithful parties in memory, prints what \
+             they do, and exits 0 when the attack works.",
+            code(&file)
+        ));
+        document.fenced("sh", &format!("pip install {}\npython3 {file}", script.package));
+    }
+    if let Some(commands) = Commands::of(&finding.case, finding.requirement.role, story) {
+        let tools = if commands.uses_jq { "`curl` and `jq`" } else { "`curl`" };
+        let shortfalls: Vec<_> = commands.shortfalls.into_iter().collect();
+        let shortfall = match shortfalls.is_empty() {
+            true => String::new(),
+            false => format!(" They are not enough by themselves: {}.", shortfalls.join("; ")),
+        };
+        document.push(format!(
+            "**With {tools}.** These are the key requests. Set `BASE` to the base URL of a new, disposable server of \
+             your own, since they store data.{shortfall}"
+        ));
+        document.fenced("sh", &commands.script);
+    }
+}
+
+fn with_sealcheck(document: &mut Document, finding: &Finding) {
+    let (file, role) = (format!("{}.json", finding.requirement.id), finding.target.role);
     document.push(format!(
-        "{} holds the recorded transcript and all the evidence. The first command below checks it with no target. \
-         The second runs it against yours, and exits 1 for as long as it reproduces.",
+        "**With sealcheck,** an open-source test suite for this protocol. To get it, run \
+         `cargo install --locked --path .` in a copy of its source. {} holds the whole transcript and the evidence. \
+         The first command checks that file, with no target. The second runs its cases against your implementation, \
+         and exits 1 for as long as they show this. The third is the recorded run.",
         code(&file),
     ));
-    let role = finding.target.role;
-    document
-        .fenced("sh", &format!("sealcheck verify {file}\nsealcheck replay {file} --{role} 'YOUR COMMAND'"));
+    let rerun = one_line(&finding.case.rerun);
+    document.fenced(
+        "sh",
+        &format!("sealcheck verify {file}\nsealcheck replay {file} --{role} 'YOUR COMMAND'\n{rerun}"),
+    );
 }
 
 fn limits(document: &mut Document, finding: &Finding) {
-    document.push("## What this does not show");
-    let unstable = "That it happens every time: the case is generated or racing, and may need several runs.";
+    document.push("## Limits of this finding");
+    let unstable =
+        "It may not happen every time: the case is generated or racing, and may need several runs.";
     let unrecomputable =
-        "Anything that can be recomputed offline: this finding rests on its transcript alone.";
+        "Nothing that can be recomputed offline shows the fault: this finding rests on its transcript.";
     let limits = [
         finding.requirement.caveat.as_deref(),
         finding.case.unstable.then_some(unstable),
-        finding.case.evidence.is_empty().then_some(unrecomputable),
-        Some("Who produced the transcript. It is a record, and nobody signed it."),
-        Some("That any other implementation was tested, or that anyone has used this in an attack."),
+        (!finding.case.evidence.iter().any(Evidence::shows_a_fault)).then_some(unrecomputable),
+        Some("The transcript is a record that nobody signed, so it does not show who produced it."),
+        Some(
+            "It does not show that any other implementation was tested, or that anyone has used this in an attack.",
+        ),
     ];
     document.list(limits.into_iter().flatten().map(prose));
 }

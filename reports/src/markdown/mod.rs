@@ -3,9 +3,13 @@
 //! Text that a target had a hand in goes into code spans and code blocks. Escaping is not enough for it, since
 //! forums make links and mentions out of plain text.
 
+mod comparison;
+mod curl;
+mod diagram;
 mod finding;
 mod summary;
 
+pub use comparison::comparison;
 pub(crate) use finding::finding;
 pub use summary::summary;
 

@@ -1,7 +1,7 @@
 //! `summary.md`, which is also the job summary under GitHub Actions.
 
 use super::{Document, code, prose};
-use crate::overview::{Problem, tally_text};
+use crate::overview::{Problem, Standing, tally_text};
 use crate::text::{counted, one_line};
 use crate::{Report, Role, Verdict};
 
@@ -11,7 +11,7 @@ const ITEMS_SHOWN: usize = 30;
 /// The result, the problems and what was not judged.
 pub fn summary(report: &Report) -> String {
     let mut document = Document::new();
-    document.push(format!("# sealcheck: {}", report.result.verdict()));
+    document.push(format!("# sealcheck: {}", report.outcome()));
     document.push(format!("**{}** {}.", report.headline(), report.coverage()));
     document.list(report.caveats().iter().map(|caveat| code(caveat)));
     targets(&mut document, report);
@@ -51,6 +51,9 @@ fn targets(document: &mut Document, report: &Report) {
         rows.push(format!("| {} | {command} | {} |", target.role, tally_text(cases)));
     }
     document.push(rows.join("\n"));
+    for target in &report.targets {
+        document.list(capped(target.traits.iter().map(|found| format!("{}: {}", target.role, code(found)))));
+    }
 }
 
 fn obstacles(document: &mut Document, report: &Report) {
@@ -84,19 +87,26 @@ fn in_brief(document: &mut Document, heading: &str, problems: &[Problem]) {
 
 fn title(problem: &Problem) -> String {
     let cases = counted(problem.cases().count(), "case");
-    prose(&format!("{} {} ({cases})", problem.case.requirement, problem.title()))
+    prose(&format!("{} ({cases})", problem.heading()))
 }
 
 fn not_judged(document: &mut Document, report: &Report) {
     let unjudged = report.unjudged();
     let skipped = report.skipped();
-    if unjudged.is_empty() && skipped.is_empty() {
+    let standings = Role::ALL.into_iter().flat_map(|role| report.standings(role));
+    let stopped: Vec<_> = standings.filter(Standing::is_stopped).collect();
+    if unjudged.is_empty() && skipped.is_empty() && stopped.is_empty() {
         return;
     }
     document.push("## Not judged");
     if !unjudged.is_empty() {
         document.push(prose(&format!("No case judged {}.", unjudged.join(", "))));
     }
+    document.list(capped(
+        stopped
+            .iter()
+            .map(|standing| prose(&format!("{}: {}", standing.requirement.id, standing.tally_text()))),
+    ));
     document.list(capped(skipped.iter().map(|group| {
         let requirements = prose(&group.requirements.join(", "));
         format!("Skipped {} of {requirements}: {}", counted(group.cases, "case"), code(group.reason))

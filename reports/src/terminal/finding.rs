@@ -2,8 +2,10 @@
 
 use super::page::{BOLD, PLAIN, Page, colour};
 use super::problem;
-use crate::text::counted;
+use crate::text::{counted, wrap};
 use crate::{Finding, Report, RunResult, Verdict, Verification};
+
+const CLAIM_WIDTH: usize = 90;
 
 /// What was recomputed, and what is only recorded.
 pub fn verification(verification: &Verification) -> String {
@@ -13,14 +15,21 @@ pub fn verification(verification: &Verification) -> String {
     let mut outcome = |claim: &str, outcome: Result<(), &str>| {
         let (label, verdict) =
             if outcome.is_ok() { ("holds", Verdict::Pass) } else { ("FALSE", Verdict::Fail) };
-        page.line(&[(colour(verdict), &format!("  {label}")), (PLAIN, &format!("  {claim}"))]);
+        let mut label = label;
+        for line in wrap(claim, CLAIM_WIDTH) {
+            page.line(&[
+                (colour(verdict), &format!("  {:5}", std::mem::take(&mut label))),
+                (PLAIN, &format!("  {line}")),
+            ]);
+        }
         outcome.err().into_iter().for_each(|reason| page.paragraph(9, BOLD, reason));
     };
     let digest =
         if verification.intact { Ok(()) } else { Err("The file was changed after sealcheck wrote it.") };
     outcome("The content matches its digest.", digest);
     for (evidence, &result) in finding.case.evidence.iter().zip(&verification.claims) {
-        outcome(&evidence.claim(), result);
+        let aside = if evidence.shows_a_fault() { "" } else { " That is so in an honest run too." };
+        outcome(&format!("{}{aside}", evidence.claim()), result);
     }
 
     page.heading("Only recorded");
@@ -32,14 +41,19 @@ pub fn verification(verification: &Verification) -> String {
     );
     page.paragraph(2, PLAIN, &recorded);
 
-    let (verdict, label, text) = match verification.claims.len() {
+    let proofs = finding.case.evidence.iter().filter(|evidence| evidence.shows_a_fault()).count();
+    let (verdict, label, text) = match proofs {
         _ if !verification.holds() => (Verdict::Fail, "NOT VERIFIED", "Do not rely on this file.".to_owned()),
         0 => (
             Verdict::Pass,
             "INTACT",
-            "It has no claim to recompute, so it rests on its transcript.".to_owned(),
+            "Nothing that can be recomputed shows a fault, so it rests on its transcript.".to_owned(),
         ),
-        claims => (Verdict::Pass, "VERIFIED", format!("{} recomputed.", counted(claims, "claim"))),
+        _ => (
+            Verdict::Pass,
+            "VERIFIED",
+            format!("Recomputed {} that no honest run could make.", counted(proofs, "claim")),
+        ),
     };
     conclude(page, verdict, label, &text)
 }

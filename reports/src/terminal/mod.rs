@@ -2,16 +2,18 @@
 //!
 //! A terminal is read from the bottom, so the most urgent problems come last.
 
+mod comparison;
 mod finding;
 mod page;
 mod problem;
 
+pub use comparison::comparison;
 pub use finding::{replay, verification};
 use page::{BOLD, DIM, PLAIN, Page, colour};
 
-use crate::overview::{Problem, Standing, tally_text};
+use crate::overview::{Problem, Standing, some_of, tally_text};
 use crate::text::counted;
-use crate::{CaseResult, Level, Obstacle, Report, Requirement, Role, TargetUsed, Verdict};
+use crate::{CaseResult, Level, Obstacle, Report, Requirement, Role, RunResult, TargetUsed, Verdict};
 
 /// Undecided cases past this many causes are told in brief.
 const CAUSES_IN_FULL: usize = 3;
@@ -26,6 +28,7 @@ pub fn render(report: &Report) -> String {
     }
     skipped(&mut page, report);
     let (known, open): (Vec<_>, Vec<_>) = report.problems().into_iter().partition(|problem| problem.excused);
+    weaknesses(&mut page, &open);
     excused(&mut page, report, &known);
     problems(&mut page, report, &open);
     for obstacle in &report.obstacles {
@@ -66,12 +69,14 @@ pub fn explain(requirement: &Requirement) -> String {
     let consequence = match requirement.level {
         Level::Rule => "rule: a breach is `fail`",
         Level::Hardening => "hardening: its absence is `warn`, which fails a run only with --strict",
-        Level::Weakness => "weakness of the protocol: no faithful implementation can stop it",
+        Level::Weakness => "weakness of the protocol: the attack works although every published rule is kept",
     };
     page.prose("Level", consequence);
     page.prose("Source", &requirement.citation());
+    requirement.claim.iter().for_each(|claim| page.prose("It says", claim));
     page.prose("Needs", &requirement.needs);
     page.prose("Harm", &requirement.impact);
+    requirement.defence.iter().for_each(|defence| page.prose("Defence", defence));
     page.prose("Fix", &requirement.fix);
     requirement.caveat.iter().for_each(|caveat| page.prose("Caveat", caveat));
     requirement.readings.iter().for_each(|reading| page.prose("Reading", reading));
@@ -82,18 +87,24 @@ fn standings(page: &mut Page, report: &Report, target: &TargetUsed) {
     page.blank();
     let name = target.name.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
     page.line(&[(BOLD, target.role.name()), (PLAIN, &format!("  {}{name}", target.target))]);
+    target.traits.iter().for_each(|found| page.paragraph(2, DIM, found));
 
-    let ran = |standing: &Standing| standing.cases.iter().any(|case| !case.blocked);
+    let ran =
+        |standing: &Standing| !standing.stopped.is_empty() || standing.cases.iter().any(|case| !case.blocked);
     let (shown, absent): (Vec<_>, Vec<_>) = report.standings(target.role).into_iter().partition(ran);
     let title_width =
         shown.iter().map(|row| row.requirement.title.chars().count()).max().unwrap_or(0).min(70);
-    let verdict_width = shown.iter().filter_map(|row| row.verdict).map(|v| v.name().len()).max().unwrap_or(0);
-    for Standing { requirement, cases, verdict } in &shown {
-        let verdict = verdict.unwrap_or(Verdict::Skip);
+    let label = |standing: &Standing| match standing.verdict() {
+        Some(verdict) if !standing.is_stopped() => (colour(verdict), verdict.name()),
+        _ => (colour(Verdict::Inconclusive), "stopped"),
+    };
+    let label_width = shown.iter().map(|standing| label(standing).1.len()).max().unwrap_or(0);
+    for standing in &shown {
+        let ((style, label), Requirement { id, title, .. }) = (label(standing), standing.requirement);
         page.line(&[
-            (colour(verdict), &format!("  {verdict:<verdict_width$}")),
-            (PLAIN, &format!("  {}  {:<title_width$}  ", requirement.id, requirement.title)),
-            (DIM, &tally_text(cases.iter().copied())),
+            (style, &format!("  {label:<label_width$}")),
+            (PLAIN, &format!("  {id}  {title:<title_width$}  ")),
+            (DIM, &standing.tally_text()),
         ]);
     }
 
@@ -136,7 +147,7 @@ fn excused(page: &mut Page, report: &Report, problems: &[Problem]) {
     }
     for problem in problems {
         let cases = counted(problem.cases().count(), "case");
-        page.paragraph(2, PLAIN, &format!("{} {} ({cases})", problem.case.requirement, problem.title()));
+        page.paragraph(2, PLAIN, &format!("{} ({cases})", problem.heading()));
         let mut reasons = problem.cases().filter_map(|case| report.excuse(case)).map(|entry| &entry.reason);
         if let Some(reason) = reasons.find(|reason| !reason.is_empty()) {
             page.paragraph(4, DIM, reason);
@@ -144,15 +155,25 @@ fn excused(page: &mut Page, report: &Report, problems: &[Problem]) {
     }
 }
 
+fn weaknesses(page: &mut Page, problems: &[Problem]) {
+    let mut weaknesses =
+        problems.iter().filter(|problem| problem.case.verdict == Verdict::Weakness).peekable();
+    if weaknesses.peek().is_some() {
+        page.heading(
+            "Weaknesses of the protocols, and no fault of the implementation (`sealcheck explain ID`)",
+        );
+    }
+    for problem in weaknesses {
+        let id = format!("  {}", problem.case.requirement);
+        page.line(&[(colour(Verdict::Weakness), &id), (PLAIN, &format!("  {}", problem.title()))]);
+    }
+}
+
 fn problems(page: &mut Page, report: &Report, problems: &[Problem]) {
-    for verdict in [Verdict::Weakness, Verdict::Warn, Verdict::Inconclusive, Verdict::Fail] {
+    for verdict in [Verdict::Warn, Verdict::Inconclusive, Verdict::Fail] {
         for (index, problem) in problems.iter().filter(|problem| problem.case.verdict == verdict).enumerate()
         {
-            if verdict == Verdict::Weakness && index == 0 {
-                page.heading("Weaknesses of the protocols, which are no fault of the implementation");
-            }
             match verdict {
-                Verdict::Weakness => problem::in_brief(page, problem),
                 Verdict::Inconclusive if index >= CAUSES_IN_FULL => problem::in_brief(page, problem),
                 _ => problem::in_full(page, report, problem),
             }
@@ -185,7 +206,13 @@ fn conclusion(page: &mut Page, report: &Report) {
         if report.cases.is_empty() { String::new() } else { format!(": {}", tally_text(&report.cases)) };
     let seconds = report.milliseconds as f64 / 1000.0;
     page.line(&[(PLAIN, &format!("{}{counts} ({seconds:.1} s, seed {})", report.coverage(), report.seed))]);
-    let verdict = report.result.verdict();
-    let headline = format!(" {}", report.headline());
-    page.line(&[(colour(verdict).bold(), &verdict.name().to_uppercase()), (BOLD, &headline)]);
+    let mut headline = format!(" {}", report.headline());
+    let unjudged = report.unjudged_rules();
+    if report.result == RunResult::Pass && !unjudged.is_empty() {
+        headline += &format!(" Rules not judged: {}.", some_of(&unjudged, "more"));
+    }
+    page.line(&[
+        (colour(report.result.verdict()).bold(), &report.outcome().to_uppercase()),
+        (BOLD, &headline),
+    ]);
 }

@@ -2,9 +2,9 @@
 
 use super::page::{BOLD, DIM, PLAIN, Page, colour};
 use crate::overview::Problem;
+use crate::story::Story;
 use crate::text::{counted, shorten};
-use crate::transcript::{Excerpted, excerpt};
-use crate::{CaseResult, Mark, Obstacle, Report, Step, Verdict};
+use crate::{CaseResult, Mark, Obstacle, Report, Verdict};
 
 const STEPS_SHOWN: usize = 8;
 const OTHERS_SHOWN: usize = 8;
@@ -18,7 +18,7 @@ pub fn in_full(page: &mut Page, report: &Report, problem: &Problem) {
     if let Some(diagnosis) = &case.diagnosis {
         page.prose(if case.verdict.is_breach() { "Diagnosis" } else { "Next" }, diagnosis);
     }
-    steps(page, &case.transcript);
+    steps(page, case);
     stderr(page, &case.stderr);
     if let Some(requirement) = problem.requirement.filter(|_| case.verdict.is_breach()) {
         page.prose(requirement.level.label(), &requirement.text);
@@ -30,14 +30,10 @@ pub fn in_full(page: &mut Page, report: &Report, problem: &Problem) {
     page.labelled("Run again", [&case.rerun]);
 }
 
-/// For what the implementer cannot fix, or for the tail of a long list.
+/// For the tail of a long list.
 pub fn in_brief(page: &mut Page, problem: &Problem) {
     heading(page, problem);
     page.prose("What", &problem.case.message);
-    if let Some(requirement) = problem.requirement.filter(|_| problem.case.verdict.is_breach()) {
-        page.prose("Needs", &requirement.needs);
-        page.prose("Source", &requirement.citation());
-    }
     page.labelled("Run again", [&problem.case.rerun]);
 }
 
@@ -55,7 +51,7 @@ pub fn obstacle(page: &mut Page, obstacle: &Obstacle) {
 fn heading(page: &mut Page, problem: &Problem) {
     let case = problem.case;
     page.blank();
-    let title = format!(" {} {}", case.requirement, problem.title());
+    let title = format!(" {}", problem.heading());
     page.line(&[(colour(case.verdict), &case.verdict.name().to_uppercase()), (BOLD, &title)]);
     page.labelled("Case", [&case.id]);
 }
@@ -72,23 +68,19 @@ fn stderr(page: &mut Page, lines: &[String]) {
     page.labelled("Stderr", lines.iter().map(|line| format!("| {}", shorten(line, STDERR_CHARACTERS))));
 }
 
-fn steps(page: &mut Page, transcript: &[Step]) {
+fn steps(page: &mut Page, case: &CaseResult) {
+    let story = Story::of(case, STEPS_SHOWN);
     let mut label = "Steps";
-    for line in excerpt(transcript, STEPS_SHOWN) {
-        let label = std::mem::take(&mut label);
-        match line {
-            Excerpted::Gap(steps) => page.beside(label, DIM, &format!("    ({})", counted(steps, "step"))),
-            Excerpted::Step { number, step, key } => {
-                let style = match step.mark {
-                    Some(Mark::Attack) => colour(Verdict::Warn),
-                    Some(Mark::Wrong) => colour(Verdict::Fail),
-                    None => PLAIN,
-                };
-                page.beside(label, style, &step.line(number));
-                step.detail_lines().filter(|_| key).for_each(|line| page.beside("", DIM, &line));
-            }
-        }
+    for line in &story.lines {
+        let style = match line.mark {
+            Some(Mark::Attack) => colour(Verdict::Warn),
+            Some(Mark::Wrong) => colour(Verdict::Fail),
+            None => PLAIN,
+        };
+        page.beside(std::mem::take(&mut label), style, &line.heading());
+        line.detail_lines().iter().filter(|_| line.key).for_each(|detail| page.beside("", DIM, detail));
     }
+    story.share().iter().for_each(|share| page.beside("", DIM, &format!("    ({share})")));
 }
 
 fn others(page: &mut Page, report: &Report, cases: &[&CaseResult]) {

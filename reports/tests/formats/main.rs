@@ -1,8 +1,11 @@
 //! Every format and stored file, from reports made up for the purpose.
 
 mod baselines;
+mod comparisons;
 mod inputs;
 mod merging;
 mod safety;
 mod sample;
+mod scale;
 mod snapshots;
+mod stories;

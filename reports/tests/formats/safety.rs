@@ -1,4 +1,4 @@
-use sealcheck_reports::{Evidence, Report, files, github, terminal};
+use sealcheck_reports::{Comparison, Evidence, Report, files, github, markdown, terminal};
 
 use crate::sample::{self, without_colour};
 
@@ -38,9 +38,15 @@ fn filled_with(text: &str) -> Report {
 fn outputs(report: &Report) -> Vec<(String, String)> {
     let files =
         files::render(report).into_iter().map(|(path, content)| (path.display().to_string(), content));
+    // A script is the same in every run.
+    let files = files.filter(|(name, _)| !name.ends_with(".py"));
+    let earlier = sample::passing();
+    let comparison = Comparison::of(&earlier, report);
     let printed = [
         ("terminal", without_colour(&terminal::render(report))),
         ("annotations", github::annotations(report)),
+        ("comparison", without_colour(&terminal::comparison(&comparison))),
+        ("comparison.md", markdown::comparison(&comparison)),
     ];
     files.chain(printed.map(|(name, content)| (name.to_owned(), content))).collect()
 }

@@ -155,7 +155,7 @@ pub fn miswired() -> Report {
     report
 }
 
-fn step(from: &str, to: &str, summary: &str, detail: Option<&str>, mark: Option<Mark>) -> Step {
+pub fn step(from: &str, to: &str, summary: &str, detail: Option<&str>, mark: Option<Mark>) -> Step {
     Step { from: from.into(), to: to.into(), summary: summary.into(), detail: detail.map(Into::into), mark }
 }
 

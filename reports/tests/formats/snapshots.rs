@@ -1,5 +1,5 @@
 use insta::assert_snapshot;
-use sealcheck_reports::{Baseline, Report, Shard, github, terminal};
+use sealcheck_reports::{Baseline, CaseResult, Report, Shard, Verdict, github, terminal};
 
 use crate::sample::{self, file, known, without_colour};
 
@@ -70,4 +70,38 @@ fn there_is_one_finding_for_each_requirement_that_did_not_hold() {
     let findings = sample::failing().findings();
     let ids: Vec<_> = findings.iter().map(|finding| finding.requirement.id.as_str()).collect();
     assert_eq!(ids, ["NC-04", "NC-09", "NC-25", "NW-01"]);
+}
+
+#[test]
+fn a_requirement_whose_cases_stopped_at_another_is_neither_green_nor_unrun() {
+    let stopped = |name, family: &str| CaseResult {
+        family: family.into(),
+        ..sample::case(name, "NC-04", Verdict::Fail, "")
+    };
+    let passed = sample::case("c", "NC-09", Verdict::Pass, "");
+    let report = sample::report(vec![stopped("a", "NC-09"), stopped("b", "NC-25"), passed]);
+    let shown = shown(&report);
+    for (id, tally) in [("NC-09", "1 pass, 1 stopped at NC-04"), ("NC-25", "1 stopped at NC-04")] {
+        let row = format!("  stopped  {id}");
+        assert!(shown.lines().any(|line| line.starts_with(&row) && line.ends_with(tally)), "{shown}");
+        assert!(file(&report, "summary.md").contains(&format!("- {id}: {tally}\n")));
+    }
+}
+
+#[test]
+fn one_cause_names_every_requirement_that_it_stopped() {
+    let undecided = |id| sample::case(id, id, Verdict::Inconclusive, "No notebook could be made.");
+    let report = sample::report(["NC-04", "NC-09", "NC-25", "NC-27"].map(undecided).into());
+    for output in [shown(&report), file(&report, "summary.md"), file(&report, "report.html")] {
+        assert!(output.contains("NC-04, NC-09, NC-25 and 1 more could not be judged"), "{output}");
+    }
+}
+
+#[test]
+fn a_pass_that_leaves_a_rule_unjudged_says_so_in_its_last_line() {
+    let mut report = sample::passing();
+    assert!(shown(&report).ends_with("\nPASS No rule that was judged is broken.\n"));
+    report.cases.retain(|case| case.id != "notebook/client/fork/equal");
+    let last = "\nPARTIAL PASS No rule that was judged is broken. Rules not judged: NC-09.\n";
+    assert!(shown(&report).ends_with(last), "{}", shown(&report));
 }
