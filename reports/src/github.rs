@@ -28,7 +28,7 @@ pub fn annotations(report: &Report) -> String {
         let case = problem.case;
         let level = match case.verdict {
             Verdict::Weakness => continue,
-            Verdict::Warn if !report.strict => "warning",
+            Verdict::Warn if !report.strict && !problem.cases().any(|case| case.unjudged) => "warning",
             _ => "error",
         };
         let title =
@@ -43,6 +43,11 @@ pub fn annotations(report: &Report) -> String {
     for caveat in report.caveats() {
         annotate(if report.complete { "notice" } else { "warning" }, "sealcheck", &[&caveat]);
     }
+    // GitHub shows few notices, so these share one.
+    let traits = report.targets.iter().flat_map(|used| used.traits.iter().map(|found| format!("{}: {found}", used.role)));
+    let reach = format!("Out of reach: {}.", report.out_of_reach());
+    let scope: Vec<_> = report.unjudged_rules().into_iter().chain(traits).chain([reach]).collect();
+    annotate("notice", &report.coverage(), &scope.iter().map(String::as_str).collect::<Vec<_>>());
     commands
 }
 

@@ -12,21 +12,26 @@ use crate::{CaseResult, Report, Role, RunResult, TargetUsed, Verdict};
 pub fn render(report: &Report) -> String {
     let mut junit = quick_junit::Report::new("sealcheck");
     junit.set_time(Duration::from_millis(report.milliseconds));
-    junit.add_test_suites(report.targets.iter().map(|target| suite(report, target)));
+    let caveats: Vec<_> = report.caveats().into_iter().chain(report.unjudged_rules()).collect();
+    junit.add_test_suites(report.targets.iter().map(|target| suite(report, target, &caveats)));
     junit.add_test_suites(whole_run(report));
     let xml = junit.to_string().expect("writing XML to memory cannot fail");
     xml.replacen("?>", &format!("?>\n{SIGNATURE}"), 1)
 }
 
-fn suite(report: &Report, target: &TargetUsed) -> TestSuite {
+fn suite(report: &Report, target: &TargetUsed, caveats: &[String]) -> TestSuite {
     let mut suite = TestSuite::new(target.role.name());
     let settings = [("target", &target.target), ("seed", &report.seed), ("binding", &report.binding.name)];
     for (name, value) in settings {
         suite.add_property((name, one_line(value).as_str()));
     }
-    for caveat in report.caveats() {
-        suite.add_property(("caveat", one_line(&caveat).as_str()));
+    for found in &target.traits {
+        suite.add_property(("trait", one_line(found).as_str()));
     }
+    for caveat in caveats {
+        suite.add_property(("caveat", one_line(caveat).as_str()));
+    }
+    suite.add_property(("out of reach", report.out_of_reach().as_str()));
     let cases = report.cases.iter().filter(|case| Role::of_case(&case.id) == Some(target.role));
     suite.add_test_cases(cases.map(|case| {
         let mut test = TestCase::new(one_line(&case.id), status(report, case));
@@ -41,11 +46,13 @@ fn suite(report: &Report, target: &TargetUsed) -> TestSuite {
 fn status(report: &Report, case: &CaseResult) -> TestCaseStatus {
     let (mut status, kind) = match case.verdict {
         Verdict::Pass => return TestCaseStatus::success(),
-        Verdict::Inconclusive => (TestCaseStatus::non_success(NonSuccessKind::Error), case.verdict.name()),
-        _ if report.excuse(case).is_some() => (TestCaseStatus::skipped(), "known"),
-        verdict if report.is_failure(verdict) => {
+        verdict if report.is_failure(verdict) && report.excuse(case).is_none() => {
             (TestCaseStatus::non_success(NonSuccessKind::Failure), verdict.name())
         }
+        _ if case.is_undecided() => {
+            (TestCaseStatus::non_success(NonSuccessKind::Error), Verdict::Inconclusive.name())
+        }
+        _ if report.excuse(case).is_some() => (TestCaseStatus::skipped(), "known"),
         verdict => (TestCaseStatus::skipped(), verdict.name()),
     };
     status.set_type(kind).set_message(one_line(&format!("{kind} {}: {}", case.requirement, case.message)));
@@ -69,7 +76,7 @@ fn whole_run(report: &Report) -> Option<TestSuite> {
         let message = format!("{} {}; remove it from the baseline", entry.case, report.staleness(entry));
         add(&format!("stale baseline entry {}", entry.case), NonSuccessKind::Failure, &message);
     }
-    let unexplained = report.result == RunResult::Inconclusive && report.count(Verdict::Inconclusive) == 0;
+    let unexplained = report.result == RunResult::Inconclusive && !report.cases.iter().any(CaseResult::is_undecided);
     if unexplained || !report.complete {
         add("reached a verdict on every case", NonSuccessKind::Error, &report.headline());
     }

@@ -9,6 +9,7 @@ pub mod github;
 mod html;
 mod input;
 mod junit;
+mod limits;
 pub mod markdown;
 mod mask;
 mod merge;

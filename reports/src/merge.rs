@@ -46,6 +46,9 @@ impl Report {
         for (ours, theirs) in self.targets.iter_mut().zip(shard.targets) {
             ours.name = ours.name.take().or(theirs.name);
             ours.dialect = ours.dialect.take().or(theirs.dialect);
+            if ours.traits.is_empty() {
+                ours.traits = theirs.traits;
+            }
         }
         for obstacle in shard.obstacles {
             if !self.obstacles.iter().any(|known| known.role == obstacle.role) {

@@ -1,4 +1,4 @@
-//! Sorts a run's cases into what every format tells: standings, problems, and the limits of the verdict.
+//! Sorts a run's cases into what every format tells: standings and problems.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::Serialize;
 
 use crate::text::counted;
-use crate::{CaseResult, Evidence, Level, Report, Requirement, Role, RunResult, Step, Verdict};
+use crate::{CaseResult, Evidence, Report, Requirement, Role, RunResult, Step, Verdict};
 
 /// How many ids a line names before it counts the rest.
 const IDS_NAMED: usize = 3;
@@ -187,7 +187,7 @@ impl Report {
         };
         let excused = self.baseline.as_ref().map_or(0, |baseline| baseline.excused.len());
         let undecided =
-            self.cases.iter().filter(|case| case.verdict == Verdict::Inconclusive || case.unjudged);
+            self.cases.iter().filter(|case| case.is_undecided());
         let clauses = [
             (open(Verdict::Fail), "rule", "broken"),
             (open(Verdict::Warn), "hardening", "missing"),
@@ -213,67 +213,6 @@ impl Report {
             clauses.push("A target could not be judged".to_owned());
         }
         clauses.join("; ") + "."
-    }
-
-    /// The ids of the requirements that no case judged.
-    pub(crate) fn unjudged(&self) -> Vec<&str> {
-        let standings = Role::ALL.into_iter().flat_map(|role| self.standings(role));
-        standings
-            .filter(|standing| !standing.is_judged())
-            .map(|standing| standing.requirement.id.as_str())
-            .collect()
-    }
-
-    /// The ids of the rules that no case judged.
-    pub(crate) fn unjudged_rules(&self) -> Vec<&str> {
-        let standings = Role::ALL.into_iter().flat_map(|role| self.standings(role));
-        standings
-            .filter(|standing| standing.requirement.level == Level::Rule && !standing.is_judged())
-            .map(|standing| standing.requirement.id.as_str())
-            .collect()
-    }
-
-    /// The result in a word or two. A pass that leaves out cases or rules says so.
-    pub(crate) fn outcome(&self) -> &'static str {
-        match self.result {
-            RunResult::Pass if self.selection.is_partial() || !self.unjudged_rules().is_empty() => {
-                "partial pass"
-            }
-            result => result.verdict().name(),
-        }
-    }
-
-    /// How much was judged.
-    pub(crate) fn coverage(&self) -> String {
-        let judged = self.requirements.len() - self.unjudged().len();
-        let requirements = counted(self.requirements.len(), "requirement");
-        format!("Judged {judged} of {requirements} in {}", counted(self.cases.len(), "case"))
-    }
-
-    /// What keeps the result from being a claim of conformance.
-    pub(crate) fn caveats(&self) -> Vec<String> {
-        let mut caveats = Vec::new();
-        if !self.complete {
-            caveats.push("This run is incomplete: some of the selected cases did not run.".to_owned());
-        }
-        if self.selection.is_partial() {
-            let mut flags: Vec<_> = self.selection.only.iter().map(|glob| format!("--only {glob}")).collect();
-            if flags.len() > 4 {
-                flags = vec![format!("--only, {} times", flags.len())];
-            }
-            flags.extend(self.selection.quick.then(|| "--quick".to_owned()));
-            flags
-                .extend(self.selection.shard.map(|shard| format!("--shard {}/{}", shard.index, shard.count)));
-            caveats
-                .push(format!("This run is partial ({}), so it does not show conformance.", flags.join(" ")));
-        }
-        for target in &self.targets {
-            caveats.extend(target.dialect.as_ref().map(|dialect| {
-                let role = target.role;
-                format!("The {role} speaks the dialect \"{dialect}\". This report claims no version 1 conformance for it.")
-            }));
-        }
-        caveats
     }
 }
 

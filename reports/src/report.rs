@@ -3,6 +3,8 @@
 use std::path::Path;
 
 use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use schemars::transform::RestrictFormats;
 use serde::{Deserialize, Serialize};
 
 use crate::input::{Input, InputError};
@@ -54,7 +56,9 @@ impl Report {
 
     /// The JSON Schema of `report.json`.
     pub fn schema() -> String {
-        let mut schema = schemars::schema_for!(Self).to_value();
+        // A strict validator refuses a format that the standard lacks, such as `uint64`.
+        let settings = SchemaSettings::draft2020_12().with_transform(RestrictFormats::default());
+        let mut schema = settings.into_generator().into_root_schema_for::<Self>().to_value();
         schema.sort_all_objects();
         format!("{schema:#}\n")
     }
@@ -109,8 +113,7 @@ impl Report {
     pub fn conclude(&mut self) {
         let failed =
             self.cases.iter().any(|case| self.is_failure(case.verdict) && self.excuse(case).is_none());
-        let undecided = self.cases.iter().any(|case| case.verdict == Verdict::Inconclusive || case.unjudged)
-            || !self.obstacles.is_empty();
+        let undecided = self.cases.iter().any(CaseResult::is_undecided) || !self.obstacles.is_empty();
         let judged = self.cases.iter().any(|case| case.verdict.is_judged());
         self.result = if failed || !self.stale().is_empty() {
             RunResult::Fail
@@ -225,4 +228,11 @@ pub struct CaseResult {
     pub transcript: Vec<Step>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<Evidence>,
+}
+
+impl CaseResult {
+    /// Whether the case, or the rest of it, could not be judged.
+    pub(crate) fn is_undecided(&self) -> bool {
+        self.verdict == Verdict::Inconclusive || self.unjudged
+    }
 }

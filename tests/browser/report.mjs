@@ -38,10 +38,25 @@ function withMarkup(report) {
   return sealcheck("marked", 1, ["report", "marked.json"]);
 }
 
+/** `report`, where the cases of NC-07 and one of NC-08 end in a breach of NC-05, and one cause stops NC-01 and NC-02. */
+function withStoppedCases(report) {
+  const first = report.cases.find(({ family }) => family === "NC-08");
+  const change = (one) => {
+    if (one.family === "NC-07" || one === first) return { verdict: "fail", requirement: "NC-05" };
+    return ["NC-01", "NC-02"].includes(one.family) && { verdict: "inconclusive", message: "No `create` worked." };
+  };
+  const cases = [...report.cases.map((one) => ({ ...one, ...change(one) })), { ...first, id: `${first.id}-again` }];
+  writeFileSync(join(folder, "stopped.json"), JSON.stringify({ ...report, cases }));
+  return sealcheck("stopped", 1, ["report", "stopped.json"]);
+}
+
 const client = (flags) => ["run", "--seed", "7", "--notebook-client", `sealcheck reference notebook-client${flags}`];
 const passing = sealcheck("passing", 0, [...client(""), "--quick"]);
 const failing = sealcheck("failing", 1, [...client(" --defect accepts-fork"), "--quick"]);
 const marked = withMarkup(failing.report);
+const handshake = ["--handshake-client", "sealcheck reference handshake-client", "--only", "HW-01"];
+const weak = sealcheck("weak", 0, ["run", "--seed", "7", ...handshake]);
+const stopped = withStoppedCases(passing.report);
 
 const executablePath = process.env.CHROMIUM ?? "/usr/bin/chromium";
 const browser = await chromium.launch({ executablePath, args: ["--disable-background-networking"] });
@@ -62,6 +77,7 @@ async function visit(url, options, use) {
 
 const shownCases = (page) => page.locator(".case:not([hidden])").evaluateAll((all) => all.map(({ id }) => id).sort());
 const anchors = (cases) => cases.map(({ id }) => `case-${id}`).sort();
+const scrolled = (page) => page.locator("html").evaluate((html) => html.scrollTop);
 const openEverything = (page) => page.locator("details").evaluateAll((all) => all.forEach((one) => (one.open = true)));
 
 test("the first screen has the verdict, what to fix and what was judged", () =>
@@ -74,6 +90,94 @@ test("the first screen has the verdict, what to fix and what was judged", () =>
       assert.ok(y + height <= DESKTOP.height, part);
     }
   }));
+
+/** What a paste gives. */
+async function pasted(page) {
+  await page.locator("body").evaluate((body) => body.append(body.ownerDocument.createElement("textarea")));
+  await page.locator("textarea").press("ControlOrMeta+v");
+  return page.inputValue("textarea");
+}
+
+test("a requirement whose cases stopped at another's failure is neither unrun nor green", () =>
+  visit(stopped.url, {}, async (page) => {
+    assert.match(await page.innerText("#NC-07 .title"), /STOPPED$/);
+    assert.match(await page.innerText("#NC-08 .title"), /PARTLY JUDGED$/);
+    assert.equal(await page.locator(":is(#NC-07, #NC-08) .title.pass").count(), 0);
+    await page.click("#NC-07 > summary");
+    await page.click('#NC-07 a[href="#problem-NC-05"]');
+    assert.ok(await page.locator("#problem-NC-05 .command").isVisible());
+  }));
+
+test("an inconclusive card names every requirement that its cause stopped", () =>
+  visit(stopped.url, {}, async (page) => {
+    const card = page.locator(".problem.inconclusive");
+    assert.match(await card.locator("h3").innerText(), /NC-01, NC-02 could not be judged/);
+    assert.deepEqual(await card.locator(".touched a").allTextContents(), ["NC-01", "NC-02"]);
+  }));
+
+test("a finding is one click to read", () =>
+  visit(failing.url, {}, async (page) => {
+    await page.locator("#first").getByRole("link", { name: "Read the finding" }).click();
+    const title = page.locator(".finding[open] h4").first();
+    assert.match(await title.innerText(), /^Broken rule NC-/);
+    const { y } = await title.boundingBox();
+    assert.ok(y >= 0 && y < DESKTOP.height / 2);
+  }));
+
+for (const clipboard of ["with", "without"]) {
+  test(`a finding is one click to copy, ${clipboard} the clipboard API`, () =>
+    visit(failing.url, {}, async (page) => {
+      if (clipboard === "without") await page.evaluate(() => delete Object.getPrototypeOf(navigator).clipboard);
+      const id = clipboard === "with" ? "NC-09" : "NW-01";
+      await page.click(`#${id} > summary`);
+      await page.locator(`#${id}`).getByRole("button", { name: "Copy the finding" }).click();
+      await page.getByRole("button", { name: "Copied" }).waitFor();
+      assert.equal(await pasted(page), readFileSync(join(folder, failing.name, "findings", `${id}.md`), "utf8"));
+    }));
+}
+
+test("a case that passed shows what was sent", () => {
+  const attacked = passing.report.cases.find(({ verdict, family, delivered }) => verdict === "pass" && family === "NC-07" && delivered);
+  return visit(`${passing.url}#case-${attacked.id}`, {}, async (page) => {
+    assert.match(await page.innerText(".case[open] .steps"), /<-- attack[^]*client -> suite/);
+    assert.ok(readFileSync(join(folder, passing.name, "report.html")).length < 4096 * passing.report.cases.length);
+  });
+});
+
+test("a weakness has a link of its own, and accuses nobody", () =>
+  visit(`${weak.url}#problem-HW-01`, {}, async (page) => {
+    const card = page.locator("#weaknesses #problem-HW-01");
+    assert.equal(await card.getByRole("link", { name: "Link to this weakness" }).getAttribute("href"), "#problem-HW-01");
+    assert.match(await card.innerText(), /There is nothing to fix in your code/);
+    assert.doesNotMatch(await card.innerText(), /^(Expected|Received|Fix|WRONG)$/m);
+    assert.equal(await page.locator("#problems").count(), 0);
+    assert.match(await card.locator(".sequence").innerText(), /POST \S+\/key\s+\{"key":"owner's key"\}/);
+  }));
+
+test("Back returns to the filter, the open sections and the place", () =>
+  visit(failing.url, {}, async (page) => {
+    await page.getByRole("checkbox", { name: "fail" }).check();
+    const link = page.locator('#NC-09 a[href="#problem-NC-09"]');
+    if (await link.isHidden()) await page.click("#NC-09 > summary");
+    await link.scrollIntoViewIfNeeded();
+    const before = [await scrolled(page), await shownCases(page)];
+    await link.click();
+    await page.click('#scope a[href^="#N"]');
+    assert.notDeepEqual(await shownCases(page), before[1]);
+    await page.goBack();
+    await page.goBack();
+    assert.deepEqual([await scrolled(page), await shownCases(page)], before);
+    assert.ok(await link.isVisible());
+  }));
+
+test("backticks are set as code", async () => {
+  for (const run of [failing, stopped, weak]) {
+    await visit(run.url, {}, async (page) => {
+      await page.locator("pre, code, script").evaluateAll((all) => all.forEach((one) => one.remove()));
+      assert.equal((await page.textContent("body")).match(/.*`.*/)?.[0], undefined);
+    });
+  }
+});
 
 test("filters and search narrow the cases, from the keyboard", () =>
   visit(failing.url, {}, async (page) => {
@@ -108,7 +212,8 @@ test("a link to a case opens it on arrival", () => {
   return visit(`${passing.url}#case-${id}`, {}, async (page) => {
     assert.equal(await page.locator(".case .command pre:visible").innerText(), rerun);
     await page.click(".case .command button:visible");
-    await page.getByRole("button", { name: /Copied|Selected/ }).waitFor();
+    await page.getByRole("button", { name: "Copied" }).waitFor();
+    assert.equal(await pasted(page), rerun);
   });
 });
 
@@ -134,17 +239,29 @@ test("the page reads without scripts", () =>
     assert.ok(await page.locator(".filters").isHidden());
   }));
 
-test("the page follows the colour scheme, and fits a phone", async () => {
-  const looks = { light: {}, dark: { colorScheme: "dark" }, phone: { viewport: PHONE } };
-  for (const run of [passing, failing]) {
-    for (const [look, options] of Object.entries(looks)) {
-      await visit(run.url, options, async (page) => {
-        if (screenshots) await page.screenshot({ path: join(screenshots, `${run.name}-${look}.png`), fullPage: true });
-        const ground = await page.locator("body").evaluate((body) => body.computedStyleMap().get("background-color") + "");
-        assert.equal(Number(ground.match(/\d+/)[0]) < 128, look === "dark");
-        if (look !== "phone") return;
+/** The parts of diagrams that reach past their own edge, or past the screen's. */
+const cutOff = (page) =>
+  page.locator(".sequence, .chains, .actors span, .label, .label pre, .chains li").evaluateAll((all) =>
+    all
+      .filter((one) => one.scrollWidth > one.clientWidth + 1 || one.getBoundingClientRect().right > one.ownerDocument.body.clientWidth)
+      .map((one) => one.textContent),
+  );
+
+test("the page follows the colour scheme, and its diagrams fit a phone", async () => {
+  for (const [run, problem] of [[failing, "NC-09"], [weak, "HW-01"]]) {
+    for (const [size, viewport] of Object.entries({ desktop: DESKTOP, phone: PHONE })) {
+      await visit(run.url, { viewport }, async (page) => {
+        const card = page.locator(`#problem-${problem}`);
+        await card.evaluate((details) => (details.open = true));
+        for (const colorScheme of ["light", "dark"]) {
+          await page.emulateMedia({ colorScheme });
+          const ground = await page.locator("body").evaluate((body) => body.computedStyleMap().get("background-color") + "");
+          assert.equal(Number(ground.match(/\d+/)[0]) < 128, colorScheme === "dark");
+          if (screenshots) await page.screenshot({ path: join(screenshots, `${run.name}-${size}-${colorScheme}.png`), fullPage: true });
+        }
         await openEverything(page);
-        assert.equal(await page.locator("html").evaluate((html) => html.scrollWidth), PHONE.width);
+        assert.equal(await page.locator("html").evaluate((html) => html.scrollWidth), viewport.width);
+        assert.deepEqual(await cutOff(page), []);
       });
     }
   }

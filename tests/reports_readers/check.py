@@ -80,7 +80,7 @@ def check_run(sealcheck: str, adapter: list[str], status: int, shows: str) -> No
 def main() -> None:
     sealcheck = str(Path(sys.argv[1]).resolve())
     reference = [sealcheck, "reference", "notebook-client"]
-    check_run(sealcheck, reference, 0, "sealcheck: pass")
+    check_run(sealcheck, reference, 0, "sealcheck: partial pass")
     check_run(sealcheck, [*reference, "--defect", "conflict-keeps-nonce"], 1, "fail: NC-04")
     check_run(sealcheck, ["sh", "-c", 'echo "$0" >&2; echo "$0"; read -r _', HOSTILE_LINE], 2, MARK)
 

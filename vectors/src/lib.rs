@@ -12,6 +12,7 @@ mod recipe;
 use std::sync::LazyLock;
 
 use schemars::generate::SchemaSettings;
+use schemars::transform::RestrictFormats;
 use serde::Serialize;
 
 use crate::format::File;
@@ -22,8 +23,9 @@ pub use crate::recipe::Recipe;
 /// The name and the content of every vector file, and of their schema.
 pub fn files() -> &'static [(&'static str, String)] {
     static FILES: LazyLock<Vec<(&str, String)>> = LazyLock::new(|| {
-        let schema =
-            SchemaSettings::draft2020_12().for_serialize().into_generator().into_root_schema_for::<File>();
+        // A strict validator refuses a format that the standard lacks, such as `uint64`.
+        let settings = SchemaSettings::draft2020_12().for_serialize().with_transform(RestrictFormats::default());
+        let schema = settings.into_generator().into_root_schema_for::<File>();
         let vectors = notebook::files().into_iter().chain(handshake::files());
         vectors.map(|(name, file)| (name, pretty(&file))).chain([("schema.json", pretty(&schema))]).collect()
     });

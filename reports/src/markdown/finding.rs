@@ -12,6 +12,7 @@ use crate::{Evidence, Finding, Level, Role};
 
 const STEPS_SHOWN: usize = 18;
 const EVIDENCE_SHOWN: usize = 8;
+const TRAITS_SHOWN: usize = 12;
 
 const HANDSHAKE: &str = "In a2a-handshake-v1, each agent publishes a public key under its id on a host, which also \
     carries messages between agents. To check a peer, an agent sends it a challenge: 32 random bytes in a sealed box, \
@@ -93,7 +94,8 @@ fn introduction(document: &mut Document, finding: &Finding) {
         format!("Shown by {}{others}", code(&finding.case.id)),
         format!("sealcheck {version}, seed {seed}, binding {binding}"),
     ];
-    document.list(facts.into_iter().chain(dialect));
+    let traits = target.traits.iter().take(TRAITS_SHOWN).map(|found| format!("About the target: {}", code(found)));
+    document.list(facts.into_iter().chain(dialect).chain(traits));
 }
 
 fn steps(document: &mut Document, finding: &Finding, story: &Story) {

@@ -12,7 +12,8 @@ const ITEMS_SHOWN: usize = 30;
 pub fn summary(report: &Report) -> String {
     let mut document = Document::new();
     document.push(format!("# sealcheck: {}", report.outcome()));
-    document.push(format!("**{}** {}.", report.headline(), report.coverage()));
+    let unjudged = prose(&report.unjudged_rules().unwrap_or_default());
+    document.push(format!("**{}** {}. {unjudged}", report.headline(), report.coverage()).trim_end());
     document.list(report.caveats().iter().map(|caveat| code(caveat)));
     targets(&mut document, report);
     obstacles(&mut document, report);
@@ -95,10 +96,8 @@ fn not_judged(document: &mut Document, report: &Report) {
     let skipped = report.skipped();
     let standings = Role::ALL.into_iter().flat_map(|role| report.standings(role));
     let stopped: Vec<_> = standings.filter(Standing::is_stopped).collect();
-    if unjudged.is_empty() && skipped.is_empty() && stopped.is_empty() {
-        return;
-    }
     document.push("## Not judged");
+    document.push(format!("Out of reach: {}.", report.out_of_reach()));
     if !unjudged.is_empty() {
         document.push(prose(&format!("No case judged {}.", unjudged.join(", "))));
     }

@@ -11,9 +11,9 @@ pub use comparison::comparison;
 pub use finding::{replay, verification};
 use page::{BOLD, DIM, PLAIN, Page, colour};
 
-use crate::overview::{Problem, Standing, some_of, tally_text};
+use crate::overview::{Problem, Standing, tally_text};
 use crate::text::counted;
-use crate::{CaseResult, Level, Obstacle, Report, Requirement, Role, RunResult, TargetUsed, Verdict};
+use crate::{CaseResult, Level, Obstacle, Report, Requirement, Role, TargetUsed, Verdict};
 
 /// Undecided cases past this many causes are told in brief.
 const CAUSES_IN_FULL: usize = 3;
@@ -27,6 +27,8 @@ pub fn render(report: &Report) -> String {
         standings(&mut page, report, target);
     }
     skipped(&mut page, report);
+    page.blank();
+    page.paragraph(0, DIM, &format!("Out of reach: {}.", report.out_of_reach()));
     let (known, open): (Vec<_>, Vec<_>) = report.problems().into_iter().partition(|problem| problem.excused);
     weaknesses(&mut page, &open);
     excused(&mut page, report, &known);
@@ -206,13 +208,9 @@ fn conclusion(page: &mut Page, report: &Report) {
         if report.cases.is_empty() { String::new() } else { format!(": {}", tally_text(&report.cases)) };
     let seconds = report.milliseconds as f64 / 1000.0;
     page.line(&[(PLAIN, &format!("{}{counts} ({seconds:.1} s, seed {})", report.coverage(), report.seed))]);
-    let mut headline = format!(" {}", report.headline());
-    let unjudged = report.unjudged_rules();
-    if report.result == RunResult::Pass && !unjudged.is_empty() {
-        headline += &format!(" Rules not judged: {}.", some_of(&unjudged, "more"));
-    }
+    let headline = format!(" {} {}", report.headline(), report.unjudged_rules().unwrap_or_default());
     page.line(&[
         (colour(report.result.verdict()).bold(), &report.outcome().to_uppercase()),
-        (BOLD, &headline),
+        (BOLD, headline.trim_end()),
     ]);
 }

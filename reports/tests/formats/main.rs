@@ -3,6 +3,7 @@
 mod baselines;
 mod comparisons;
 mod inputs;
+mod limits;
 mod merging;
 mod safety;
 mod sample;

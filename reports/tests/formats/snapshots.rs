@@ -96,12 +96,3 @@ fn one_cause_names_every_requirement_that_it_stopped() {
         assert!(output.contains("NC-04, NC-09, NC-25 and 1 more could not be judged"), "{output}");
     }
 }
-
-#[test]
-fn a_pass_that_leaves_a_rule_unjudged_says_so_in_its_last_line() {
-    let mut report = sample::passing();
-    assert!(shown(&report).ends_with("\nPASS No rule that was judged is broken.\n"));
-    report.cases.retain(|case| case.id != "notebook/client/fork/equal");
-    let last = "\nPARTIAL PASS No rule that was judged is broken. Rules not judged: NC-09.\n";
-    assert!(shown(&report).ends_with(last), "{}", shown(&report));
-}
