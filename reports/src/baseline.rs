@@ -1,9 +1,10 @@
 //! Known failures, which a run excuses for as long as they keep failing.
 
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::input::{Input, InputError};
 use crate::{CaseResult, Level, Report, Role, Verdict};
@@ -25,7 +26,7 @@ pub struct Baseline {
 }
 
 /// One case that is known to break one requirement.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Known {
     pub case: String,
@@ -42,9 +43,17 @@ pub struct AppliedBaseline {
     /// Every entry of the file.
     pub known: Vec<Known>,
     /// The failures of this run that do not count against it.
+    #[serde(deserialize_with = "sorted")]
     pub excused: Vec<Known>,
     /// The entries whose case passes, or does not exist. Any one fails the run.
     pub stale: Vec<Known>,
+}
+
+/// [`Report::excuse`] bisects the list.
+fn sorted<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Known>, D::Error> {
+    let mut entries = Vec::deserialize(deserializer)?;
+    entries.sort();
+    Ok(entries)
 }
 
 impl Default for Baseline {
@@ -113,14 +122,23 @@ fn entry_for<'a>(known: &'a [Known], case: &CaseResult) -> Option<&'a Known> {
 impl Report {
     /// Excuses the failures in `known`, finds its stale entries, and concludes again.
     pub fn apply_baseline(&mut self, name: String, known: Vec<Known>) {
-        let excuse = |case| Some(Known::of(case, &entry_for(&known, case)?.reason));
-        let is_stale = |entry: &&Known| match self.case(&entry.case) {
+        let cases: HashMap<_, _> = self.cases.iter().map(|case| (&case.id, case)).collect();
+        // Each case is shown only the entries that could be its own, which keeps a long baseline quick.
+        let by_case: HashMap<_, _> = known.iter().rev().map(|it| ((&it.case, &it.requirement), it)).collect();
+        let by_requirement: HashMap<_, _> = known.iter().rev().map(|it| (&it.requirement, it)).collect();
+        let excuse = |case: &CaseResult| {
+            let near =
+                by_case.get(&(&case.id, &case.requirement)).or(by_requirement.get(&case.requirement))?;
+            Some(Known::of(case, &entry_for(std::slice::from_ref(near), case)?.reason))
+        };
+        let is_stale = |entry: &&Known| match cases.get(&entry.case) {
             Some(case) => case.verdict == Verdict::Pass && !case.unstable,
             None => self.would_have_run(&entry.case),
         };
         let accusations =
             self.cases.iter().filter(|case| matches!(case.verdict, Verdict::Fail | Verdict::Warn));
-        let excused = accusations.filter_map(excuse).collect();
+        let mut excused: Vec<_> = accusations.filter_map(excuse).collect();
+        excused.sort();
         let stale = known.iter().filter(is_stale).cloned().collect();
         self.baseline = Some(AppliedBaseline { name, known, excused, stale });
         self.conclude();
@@ -128,16 +146,24 @@ impl Report {
 
     /// The baseline's entry for `case`, if it is excused.
     pub fn excuse(&self, case: &CaseResult) -> Option<&Known> {
-        self.baseline.as_ref()?.excused.iter().find(|entry| entry.names(case))
+        let excused = &self.baseline.as_ref()?.excused;
+        let key = (&case.id, &case.requirement);
+        excused.get(excused.binary_search_by_key(&key, |entry| (&entry.case, &entry.requirement)).ok()?)
     }
 
     pub fn stale(&self) -> &[Known] {
         self.baseline.as_ref().map_or(&[], |baseline| &baseline.stale)
     }
 
-    /// Why `entry` of [`Self::stale`] is stale.
-    pub(crate) fn staleness(&self, entry: &Known) -> &'static str {
-        if self.case(&entry.case).is_some() { "passes now" } else { "is not a case of this suite" }
+    /// The case that each stale entry names, and why the entry is stale.
+    pub(crate) fn staleness(&self) -> impl ExactSizeIterator<Item = (&str, &'static str)> {
+        let ran: HashSet<_> = self.cases.iter().map(|case| &case.id).collect();
+        self.stale().iter().map(move |entry| {
+            (
+                entry.case.as_str(),
+                if ran.contains(&entry.case) { "passes now" } else { "is not a case of this suite" },
+            )
+        })
     }
 
     /// Whether a case of this id would be in the report, if the suite had one.

@@ -64,6 +64,14 @@ impl Evidence {
         )
     }
 
+    /// Whether it gives a key that opens a note or a box.
+    pub(crate) fn holds_a_secret(&self) -> bool {
+        matches!(
+            self,
+            Self::Note { .. } | Self::SealedBox { .. } | Self::Disclosure { .. } | Self::Relay { .. }
+        )
+    }
+
     /// What this evidence claims and, where that is not plain, how an honest run differs.
     pub fn claim(&self) -> String {
         match self {

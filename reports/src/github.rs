@@ -36,15 +36,18 @@ pub fn annotations(report: &Report) -> String {
         let seen = format!("Seen in {}. Run again: {}", counted(problem.cases().count(), "case"), case.rerun);
         annotate(level, &title, &[&case.message, case.diagnosis.as_deref().unwrap_or_default(), &seen]);
     }
-    for entry in report.stale() {
-        let message = format!("{} {}. Remove its entry.", entry.case, report.staleness(entry));
+    for (case, why) in report.staleness() {
+        let message = format!("{case} {why}. Remove its entry.");
         annotate("error", "The baseline is out of date", &[&message]);
     }
     for caveat in report.caveats() {
         annotate(if report.complete { "notice" } else { "warning" }, "sealcheck", &[&caveat]);
     }
     // GitHub shows few notices, so these share one.
-    let traits = report.targets.iter().flat_map(|used| used.traits.iter().map(|found| format!("{}: {found}", used.role)));
+    let traits = report
+        .targets
+        .iter()
+        .flat_map(|used| used.traits.iter().map(|found| format!("{}: {found}", used.role)));
     let reach = format!("Out of reach: {}.", report.out_of_reach());
     let scope: Vec<_> = report.unjudged_rules().into_iter().chain(traits).chain([reach]).collect();
     annotate("notice", &report.coverage(), &scope.iter().map(String::as_str).collect::<Vec<_>>());

@@ -72,11 +72,12 @@ fn whole_run(report: &Report) -> Option<TestSuite> {
         test.set_classname("run");
         suite.add_test_case(test);
     };
-    for entry in report.stale() {
-        let message = format!("{} {}; remove it from the baseline", entry.case, report.staleness(entry));
-        add(&format!("stale baseline entry {}", entry.case), NonSuccessKind::Failure, &message);
+    for (case, why) in report.staleness() {
+        let message = format!("{case} {why}; remove it from the baseline");
+        add(&format!("stale baseline entry {case}"), NonSuccessKind::Failure, &message);
     }
-    let unexplained = report.result == RunResult::Inconclusive && !report.cases.iter().any(CaseResult::is_undecided);
+    let unexplained =
+        report.result == RunResult::Inconclusive && !report.cases.iter().any(CaseResult::is_undecided);
     if unexplained || !report.complete {
         add("reached a verdict on every case", NonSuccessKind::Error, &report.headline());
     }

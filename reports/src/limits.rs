@@ -28,7 +28,9 @@ impl Report {
     /// The result in a word or two. A pass that leaves out cases or rules says so.
     pub(crate) fn outcome(&self) -> &'static str {
         match self.result {
-            RunResult::Pass if self.selection.is_partial() || self.unjudged_rules().is_some() => "partial pass",
+            RunResult::Pass if self.selection.is_partial() || self.unjudged_rules().is_some() => {
+                "partial pass"
+            }
             result => result.verdict().name(),
         }
     }

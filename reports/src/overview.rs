@@ -186,8 +186,7 @@ impl Report {
             problems.iter().filter(|problem| problem.case.verdict == verdict && !problem.excused).count()
         };
         let excused = self.baseline.as_ref().map_or(0, |baseline| baseline.excused.len());
-        let undecided =
-            self.cases.iter().filter(|case| case.is_undecided());
+        let undecided = self.cases.iter().filter(|case| case.is_undecided());
         let clauses = [
             (open(Verdict::Fail), "rule", "broken"),
             (open(Verdict::Warn), "hardening", "missing"),

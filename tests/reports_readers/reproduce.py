@@ -23,6 +23,8 @@ BASE_PATHS = {"notebook-server": "/stray-agents", "handshake-server": ""}
 # A role, a defect that changes the status of a reply, and the requirement that it breaks.
 SERVER_DEFECTS = [
     ("notebook-server", "reader-appends", "NS-04"),
+    ("notebook-server", "open-metadata", "NS-03"),
+    ("handshake-server", "credential-prefix", "HS-02"),
 ]
 
 
@@ -40,7 +42,9 @@ def shell_block(finding: Path, holding: str) -> str:
 
 def check_scripts(sealcheck: str, folder: Path) -> None:
     """Every weakness that a client shows has a script, which works."""
-    clients = [f"--{role}={shlex.join([sealcheck, 'reference', role])}" for role in ("notebook-client", "handshake-client")]
+    clients = [
+        f"--{role}={shlex.join([sealcheck, 'reference', role])}" for role in ("notebook-client", "handshake-client")
+    ]
     written = findings(sealcheck, folder / "weaknesses", 0, *clients, "--only", "?W-*")
     weaknesses = sorted(written.glob("*.md"))
     assert len(weaknesses) >= 7, weaknesses

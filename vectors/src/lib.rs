@@ -24,7 +24,8 @@ pub use crate::recipe::Recipe;
 pub fn files() -> &'static [(&'static str, String)] {
     static FILES: LazyLock<Vec<(&str, String)>> = LazyLock::new(|| {
         // A strict validator refuses a format that the standard lacks, such as `uint64`.
-        let settings = SchemaSettings::draft2020_12().for_serialize().with_transform(RestrictFormats::default());
+        let settings =
+            SchemaSettings::draft2020_12().for_serialize().with_transform(RestrictFormats::default());
         let schema = settings.into_generator().into_root_schema_for::<File>();
         let vectors = notebook::files().into_iter().chain(handshake::files());
         vectors.map(|(name, file)| (name, pretty(&file))).chain([("schema.json", pretty(&schema))]).collect()

@@ -156,11 +156,7 @@ impl<'a> Run<'a> {
             untested_roles: Role::ALL.into_iter().filter(|&role| report.target(role).is_none()).collect(),
             skipped: report.skipped(),
             obstacles: &report.obstacles,
-            stale: report
-                .stale()
-                .iter()
-                .map(|entry| (entry.case.as_str(), report.staleness(entry)))
-                .collect(),
+            stale: report.staleness().collect(),
             problems: problems.iter().enumerate().map(problem).collect(),
             causes_left_out: causes.saturating_sub(CAUSES_SHOWN),
             targets: report.targets.iter().map(target).collect(),

@@ -37,7 +37,7 @@ fn label(line: &Line) -> String {
     for span in line.detail.iter().filter(|span| span.kind != SpanKind::Plain) {
         held.extend(Some(shorten(&span.text, LABEL_WIDTH)).filter(|text| !held.contains(text)));
     }
-    let held = if held.is_empty() { String::new() } else { format!(" [{}]", held.join(", ")) };
+    let held = if held.is_empty() { String::new() } else { format!(" [holds {}]", held.join(", ")) };
     let remark = line.remark.filter(|_| line.mark == Some(Mark::Wrong)).map(|remark| format!(" ({remark})"));
     let label = one_line(&format!("{}. {}{held}", line.number, Span::join(&line.label)));
     shorten(&label, LABEL_CHARACTERS) + &remark.unwrap_or_default()

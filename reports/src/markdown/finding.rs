@@ -6,7 +6,7 @@ use super::curl::Commands;
 use super::diagram::mermaid;
 use super::{BLOCK_WIDTH, Document, code, prose};
 use crate::standalone::Script;
-use crate::story::{SpanKind, Story};
+use crate::story::{Exchanges, SpanKind, Story};
 use crate::text::{counted, one_line, wrap};
 use crate::{Evidence, Finding, Level, Role};
 
@@ -15,13 +15,15 @@ const EVIDENCE_SHOWN: usize = 8;
 const TRAITS_SHOWN: usize = 12;
 
 const HANDSHAKE: &str = "In a2a-handshake-v1, each agent publishes a public key under its id on a host, which also \
-    carries messages between agents. To check a peer, an agent sends it a challenge: 32 random bytes in a sealed box, \
+    carries their messages, as envelopes in rooms. To check a peer, an agent sends it a challenge: 32 random bytes in a sealed box, \
     which only the private key of the peer can open. The peer seals the same bytes back. If they match, the peer is \
     verified. A sealed box does not say who made it.";
 const NOTEBOOKS: &str = "A Stray Agents notebook is a list of notes on a host that must not be able to read or \
     forge them. Clients encrypt each note with AES-GCM, under a shared key and a nonce: 12 random bytes that must \
     never be used twice. A tag on each ciphertext shows that a key holder made it. Each entry names the hash of the \
-    one before, and a client keeps the last hash that it verified as its checkpoint. The host asks for a capability, \
+    one before, and a client keeps the last hash that it verified as its checkpoint. That link is bound to the \
+    ciphertext as its associated data (aad), so a client whose append comes too late (`head_conflict`) must encrypt \
+    again. Until an append is confirmed it is pending, and the client has to recover it. The host asks for a capability, \
     a secret token, before it lets anyone read or append.";
 
 pub fn finding(finding: &Finding) -> String {
@@ -94,7 +96,8 @@ fn introduction(document: &mut Document, finding: &Finding) {
         format!("Shown by {}{others}", code(&finding.case.id)),
         format!("sealcheck {version}, seed {seed}, binding {binding}"),
     ];
-    let traits = target.traits.iter().take(TRAITS_SHOWN).map(|found| format!("About the target: {}", code(found)));
+    let traits =
+        target.traits.iter().take(TRAITS_SHOWN).map(|found| format!("About the target: {}", code(found)));
     document.list(facts.into_iter().chain(dialect).chain(traits));
 }
 
@@ -102,13 +105,8 @@ fn steps(document: &mut Document, finding: &Finding, story: &Story) {
     if story.lines.is_empty() {
         return;
     }
+    document.push(cast(finding, story));
     document.fenced("mermaid", &mermaid(story));
-    let cast = match finding.requirement.role.is_server() {
-        true => "`server` is the implementation under test, and sealcheck plays everyone else.",
-        false => {
-            "`suite` is sealcheck, which tells the client under test what to do, and also plays the host."
-        }
-    };
     let share = story.share().map(|share| {
         format!(
             "These are {share}; the rest, such as set-up and polls, are in `{}.json`.",
@@ -116,7 +114,7 @@ fn steps(document: &mut Document, finding: &Finding, story: &Story) {
         )
     });
     let legend = [
-        Some(cast),
+        Some("The same steps, with what was sent."),
         share.as_deref(),
         story.has(SpanKind::Name).then_some("A `‹name›` stands for that value of the evidence below."),
         story.has(SpanKind::Wrong).then_some("The value at fault is marked `>>>so<<<`."),
@@ -126,13 +124,41 @@ fn steps(document: &mut Document, finding: &Finding, story: &Story) {
     document.fenced("text", &lines.map(|line| one_line(&line)).collect::<Vec<_>>().join("\n"));
 }
 
+/// Who plays whom.
+fn cast(finding: &Finding, story: &Story) -> String {
+    if finding.requirement.role.is_server() {
+        return "`server` is the implementation under test, and sealcheck plays everyone else.".to_owned();
+    }
+    let steps = &finding.case.transcript;
+    let exchanges = Exchanges::of(steps);
+    let takes_orders = |actor: &&str| {
+        (0..steps.len())
+            .any(|index| exchanges.is_op(index) && steps[index].from == "suite" && steps[index].to == *actor)
+    };
+    let clients: Vec<_> = story.actors().into_iter().filter(takes_orders).map(code).collect();
+    let clients = if clients.is_empty() {
+        String::new()
+    } else {
+        format!("The client under test plays {}. ", clients.join(" and "))
+    };
+    format!(
+        "{clients}sealcheck plays the host and any attacker. As `suite`, it tells a client what to do and hears the result."
+    )
+}
+
 /// Only what is false of an honest run is called evidence here. A value is listed once.
 fn evidence(document: &mut Document, evidence: &[Evidence]) {
     let proofs = evidence.iter().filter(|evidence| evidence.shows_a_fault()).take(EVIDENCE_SHOWN);
-    let mut listed = HashSet::new();
+    let (mut listed, mut is_explained) = (HashSet::new(), false);
     for (index, evidence) in proofs.enumerate() {
         if index == 0 {
             document.push("## Evidence");
+        }
+        if evidence.holds_a_secret() && !std::mem::replace(&mut is_explained, true) {
+            document.push(
+                "These keys were made for this run. The secret ones are given so that a reader can check the claim, \
+                 which does not mean that an attacker had them.",
+            );
         }
         let (claim, values) = (wrap(&evidence.claim(), BLOCK_WIDTH).join("\n"), evidence.values());
         let values = values.iter().filter(|&value| listed.insert(value.clone()));

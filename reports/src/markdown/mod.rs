@@ -13,9 +13,9 @@ pub use comparison::comparison;
 pub(crate) use finding::finding;
 pub use summary::summary;
 
-use crate::CaseResult;
 use crate::files::SIGNATURE;
 use crate::text::{one_line, shorten, visible, wrap};
+use crate::{CaseResult, Verdict};
 
 const VALUE_CHARACTERS: usize = 1500;
 const BLOCK_WIDTH: usize = 80;
@@ -60,10 +60,14 @@ impl Document {
     /// What a case found. A code block does not wrap by itself, so its sentences are wrapped here.
     fn outcome(&mut self, case: &CaseResult) {
         let wrapped = |text: &String| wrap(text, BLOCK_WIDTH).join("\n");
+        // Nothing else was expected of a client that a weakness of the protocol defeats.
+        let compared = |value: &Option<String>| {
+            value.as_deref().filter(|_| case.verdict != Verdict::Weakness).map(one_line)
+        };
         let values = [
             ("what", Some(wrapped(&case.message))),
-            ("expected", case.expected.as_deref().map(one_line)),
-            ("received", case.received.as_deref().map(one_line)),
+            ("expected", compared(&case.expected)),
+            ("received", compared(&case.received)),
             ("diagnosis", case.diagnosis.as_ref().map(wrapped)),
         ];
         self.values(values.iter().filter_map(|(name, value)| Some((*name, value.as_deref()?))));

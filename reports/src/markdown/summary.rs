@@ -19,9 +19,7 @@ pub fn summary(report: &Report) -> String {
     obstacles(&mut document, report);
     if !report.stale().is_empty() {
         document.push("## Entries to remove from the baseline");
-        let entries = report.stale().iter();
-        document
-            .list(capped(entries.map(|entry| format!("{} {}", code(&entry.case), report.staleness(entry)))));
+        document.list(capped(report.staleness().map(|(case, why)| format!("{} {why}", code(case)))));
     }
 
     let (known, open): (Vec<_>, Vec<_>) = report.problems().into_iter().partition(|problem| problem.excused);

@@ -1,7 +1,7 @@
 //! Chooses steps by their part in the story.
 //!
 //! In order: the step that the verdict rests on; the attack that led to it; the steps in which the values of the
-//! evidence first meet; what changed the course of events; and, where no evidence says which steps matter, whatever
+//! evidence first meet, or reach a client; what changed the course of events; and, where no evidence says which steps matter, whatever
 //! changed state on the way there. A poll that brings nothing new is never chosen.
 
 use std::collections::{BTreeMap, HashSet};
@@ -77,6 +77,13 @@ pub fn choose(steps: &[Step], highlighter: &Highlighter, limit: usize) -> Vec<Ch
     }
     if is_proved {
         selection.take(Part::Key, attacks.by_ref());
+        let arrivals = arrivals(&exchanges, highlighter).into_iter().filter(|&index| index < end);
+        selection.take(Part::Key, arrivals.map(|index| vec![index]));
+        // The order that set the client at fault going.
+        let order = (0..telling[0])
+            .rfind(|&index| exchanges.is_op(index) && steps[index].to == steps[telling[0]].from);
+        let order = order.filter(|&order| steps[order].to == steps[end].from);
+        selection.take(Part::Context, order.map(|index| vec![index]));
     }
 
     let (runs, idle) = (runs(&exchanges), idle_reads(&exchanges));
@@ -135,6 +142,21 @@ fn telling(exchanges: &Exchanges, highlighter: &Highlighter, limit: usize) -> Ve
         }
     }
     found.into_iter().map(|(index, _)| index).collect()
+}
+
+/// The replies that bring a client a value of the evidence which it has not had before.
+fn arrivals(exchanges: &Exchanges, highlighter: &Highlighter) -> Vec<usize> {
+    let (mut had, mut found) = (BTreeMap::<&str, u32>::new(), Vec::new());
+    for (index, step) in exchanges.steps.iter().enumerate() {
+        let held = highlighter.landmarks_in(step);
+        *had.entry(&step.from).or_default() |= held;
+        let had = had.entry(&step.to).or_default();
+        if held & !*had != 0 && exchanges.request(index) < index && !exchanges.is_op(index) {
+            found.push(index);
+        }
+        *had |= held;
+    }
+    found
 }
 
 /// A summary less its ids and numbers.

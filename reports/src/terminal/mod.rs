@@ -192,10 +192,7 @@ fn stale(page: &mut Page, report: &Report) {
         (colour(Verdict::Fail), "STALE"),
         (BOLD, &format!(" The baseline {} is out of date", baseline.name)),
     ]);
-    page.labelled(
-        "Entries",
-        baseline.stale.iter().map(|entry| format!("{} {}", entry.case, report.staleness(entry))),
-    );
+    page.labelled("Entries", report.staleness().map(|(case, why)| format!("{case} {why}")));
     page.prose("Next", "Remove these entries, or run again with --write-baseline, which keeps your reasons.");
 }
 

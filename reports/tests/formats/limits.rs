@@ -8,7 +8,9 @@ use crate::sample::{self, file, without_colour};
 fn assert_every_format_says(report: &Report, words: &str) {
     let files = ["report.html", "junit.xml", "summary.md"].map(|name| (name, file(report, name)));
     let shown = without_colour(&terminal::render(report)).split_whitespace().collect::<Vec<_>>().join(" ");
-    for (name, text) in files.into_iter().chain([("terminal", shown), ("GitHub", github::annotations(report))]) {
+    for (name, text) in
+        files.into_iter().chain([("terminal", shown), ("GitHub", github::annotations(report))])
+    {
         assert!(text.contains(words), "{name} does not say {words:?}:\n{text}");
     }
 }
@@ -41,7 +43,8 @@ fn a_warning_whose_case_went_no_further() {
 
 #[test]
 fn the_last_line_names_the_rules_that_went_unjudged() {
-    let last_line = |report: &Report| without_colour(&terminal::render(report)).lines().last().unwrap().to_owned();
+    let last_line =
+        |report: &Report| without_colour(&terminal::render(report)).lines().last().unwrap().to_owned();
     assert_eq!(last_line(&sample::passing()), "PASS No rule that was judged is broken.");
     for (verdict, outcome) in [
         (Verdict::Pass, "PARTIAL PASS No rule that was judged is broken."),

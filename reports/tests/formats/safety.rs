@@ -106,7 +106,10 @@ fn a_target_cannot_give_a_ci_runner_commands() {
     let report = filled_with("::stop-commands::x\n  ::add-mask::y\r::add-mask::z %0A ##[error]");
     let log = without_colour(&terminal::render(&report));
     assert!(log.lines().all(|line| !line.trim_start().starts_with("::") && !line.contains("##[")), "{log}");
-    for line in github::annotations(&report).lines() {
+    let annotations = github::annotations(&report);
+    let (problems, scope) = annotations.trim_end().rsplit_once('\n').unwrap();
+    assert!(scope.starts_with("::notice title=Judged "), "{scope}");
+    for line in problems.lines() {
         assert!(line.starts_with("::error title=") || line.starts_with("::warning title="), "{line}");
         assert!(line.contains("%250A"), "{line}");
     }

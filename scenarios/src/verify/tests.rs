@@ -127,10 +127,18 @@ fn honest_claims() -> Vec<Evidence> {
         ciphertext: to_base64(encrypt(&KEY, &[nonce; 12], b"b", b"two")),
     };
     let hash = |used| Evidence::Hash { about: about(), preimage: "a".into(), sha256: sha256_hex("a"), used };
-    let opens = |plaintext, expected| Evidence::Note { about: about(), key: key(), note: first(), plaintext, expected };
+    let opens = |plaintext, expected| Evidence::Note {
+        about: about(),
+        key: key(),
+        note: first(),
+        plaintext,
+        expected,
+    };
     let hash_key = hex::encode(ghash::hash_key_of(&KEY));
-    let forged = |second, forged| Evidence::Forgery { first: first(), second, hash_key: hash_key.clone(), forged };
-    let grown = |other| Evidence::Chains { chains: vec![chain(&["0", "a"]), chain(other)], checkpoint: Some(1) };
+    let forged =
+        |second, forged| Evidence::Forgery { first: first(), second, hash_key: hash_key.clone(), forged };
+    let grown =
+        |other| Evidence::Chains { chains: vec![chain(&["0", "a"]), chain(other)], checkpoint: Some(1) };
     let mut claims = vec![
         hash(None),
         hash(Some(sha256_hex("a"))),
@@ -151,7 +159,8 @@ fn honest_claims() -> Vec<Evidence> {
     let agents = [(agent("alice", 1), 1), (agent("bob", 2), 2), (agent("carol", 3), 3)];
     for (round, (asks, answers)) in (1..).zip([(0, 1), (1, 0), (2, 1), (1, 2)]) {
         let ((victim, own), (owner, theirs)) = (agents[asks].clone(), agents[answers].clone());
-        let (challenge, reply) = (boxed(10 + round, theirs, &[round; 32]), boxed(20 + round, own, &[round; 32]));
+        let (challenge, reply) =
+            (boxed(10 + round, theirs, &[round; 32]), boxed(20 + round, own, &[round; 32]));
         for content in [None, Some(to_base64([round; 32]))] {
             let Opened { sealed, secret_key } = reply.clone();
             claims.push(Evidence::SealedBox { about: about(), secret_key, sealed, content });
@@ -208,14 +217,9 @@ fn each_attack_on_the_handshake_rests_on_its_boxes_and_keys() {
 
 #[test]
 fn chains_are_linked_and_differ() {
-    let beside = |other| Evidence::Chains {
-        chains: vec![chain(&["0", "a", "b"]), chain(other)],
-        checkpoint: None,
-    };
-    assert_rests_on(
-        beside(&["0", "a", "c"]),
-        &["/chains/0/links/0/hash", "/chains/1/links/1/previous_hash"],
-    );
+    let beside =
+        |other| Evidence::Chains { chains: vec![chain(&["0", "a", "b"]), chain(other)], checkpoint: None };
+    assert_rests_on(beside(&["0", "a", "c"]), &["/chains/0/links/0/hash", "/chains/1/links/1/previous_hash"]);
     assert_eq!(recompute(&beside(&["0", "a"])), Ok(()));
     assert!(recompute(&beside(&["0", "a", "b"])).is_err());
 }
