@@ -9,6 +9,7 @@ mod reference;
 mod replay;
 mod report;
 pub mod run;
+mod search;
 mod selftest;
 mod vectors;
 mod verify;
@@ -47,6 +48,7 @@ pub enum Command {
     Compare(compare::Args),
     Replay(replay::Args),
     Verify(verify::Args),
+    Search(search::Args),
     Vectors(vectors::Args),
     Reference(reference::Args),
     Selftest(selftest::Args),
@@ -70,6 +72,7 @@ impl Cli {
             Command::Compare(args) => compare::run(args),
             Command::Replay(args) => replay::run(args),
             Command::Verify(args) => verify::run(args),
+            Command::Search(args) => search::run(args),
             Command::Vectors(args) => vectors::run(args),
             Command::Reference(args) => reference::run(args),
             Command::Selftest(args) => selftest::run(args),
@@ -93,9 +96,12 @@ pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> &'a
 }
 
 fn role_parser() -> impl TypedValueParser<Value = Role> {
-    PossibleValuesParser::new(Role::ALL.map(Role::name)).map(|name| {
-        Role::ALL.into_iter().find(|role| role.name() == name).expect("clap has checked the name")
-    })
+    one_of(&Role::ALL, Role::name)
+}
+
+fn one_of<T: Copy + Send + Sync>(all: &'static [T], name: fn(T) -> &'static str) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(all.iter().map(|&it| name(it)))
+        .map(move |typed| *all.iter().find(|&&it| name(it) == typed).expect("clap has checked the name"))
 }
 
 /// Runs `work` on this thread, and drops it, with its processes and folders, at an interruption.

@@ -1,5 +1,6 @@
 //! Everything that happens to a report once it exists: the baseline, the terminal, the files and the CI system.
 
+pub mod copies;
 mod folder;
 mod github;
 mod ours;
