@@ -27,8 +27,19 @@ inputs:
 runs:
   using: composite
   steps:
+    - id: release
+      name: Fetch the binary, if this version is a release
+      shell: bash
+      env:
+        RELEASE: ${{ github.server_url }}/${{ github.action_repository }}/releases/download/${{ github.action_ref }}
+      run: |
+        rm -rf "$RUNNER_TEMP/sealcheck"
+        "$GITHUB_ACTION_PATH/scripts/fetch-release" "$RELEASE" "$RUNNER_TEMP/sealcheck"
+        if [ -e "$RUNNER_TEMP/sealcheck" ]; then echo "fetched=true" >> "$GITHUB_OUTPUT"; fi
+
     - id: source
       name: Identify this version of sealcheck
+      if: steps.release.outputs.fetched != 'true'
       shell: bash
       working-directory: ${{ github.action_path }}
       run: |
@@ -36,20 +47,21 @@ runs:
         echo "key=sealcheck-${ImageOS:-$RUNNER_OS}-$RUNNER_ARCH-${digest%% *}" >> "$GITHUB_OUTPUT"
 
     - id: cache
-      uses: actions/cache/restore@v4
+      if: steps.release.outputs.fetched != 'true'
+      uses: actions/cache/restore@v6
       with:
         path: ${{ runner.temp }}/sealcheck
         key: ${{ steps.source.outputs.key }}
 
     - name: Build sealcheck
-      if: steps.cache.outputs.cache-hit != 'true'
+      if: steps.release.outputs.fetched != 'true' && steps.cache.outputs.cache-hit != 'true'
       shell: bash
       working-directory: ${{ github.action_path }}
       run: cargo install --locked --force --path . --root "$RUNNER_TEMP/sealcheck"
 
     # Saved now, so that a run which fails does not have to build again.
-    - if: steps.cache.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+    - if: steps.release.outputs.fetched != 'true' && steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v6
       with:
         path: ${{ runner.temp }}/sealcheck
         key: ${{ steps.source.outputs.key }}

@@ -4,7 +4,7 @@ jobs:
   sealcheck:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: ./
         with:
           notebook-server: sealcheck reference notebook-server --clock {clock}

@@ -32,8 +32,12 @@ impl Default for Limits {
 pub enum Found {
     /// A shortest one.
     Attack(Vec<Step>),
-    Nothing { states: usize },
-    CutShort { states: usize },
+    Nothing {
+        states: usize,
+    },
+    CutShort {
+        states: usize,
+    },
     NoHonestHandshake,
 }
 
@@ -121,6 +125,8 @@ impl Model for Run {
     fn properties(&self) -> Vec<Property<Self>> {
         let stands = [Self::stands::<0>, Self::stands::<1>, Self::stands::<2>, Self::stands::<3>];
         let claims = self.claims.iter().map(|&claim| Property::always(claim.name(), stands[claim as usize]));
-        claims.chain([Property::sometimes(HONEST_HANDSHAKE, |_, state| has_an_honest_handshake(state))]).collect()
+        claims
+            .chain([Property::sometimes(HONEST_HANDSHAKE, |_, state| has_an_honest_handshake(state))])
+            .collect()
     }
 }

@@ -80,5 +80,6 @@ pub fn has_an_honest_handshake(state: &State) -> bool {
     let was_answered_by = |(number, one): (u8, &Handshake), other: &Handshake| {
         (one.peer, one.agent, Some(Nonce::Honest(number))) == (other.agent, other.peer, other.answered)
     };
-    finished().any(|one| finished().any(|other| was_answered_by(one, other.1) && was_answered_by(other, one.1)))
+    finished()
+        .any(|one| finished().any(|other| was_answered_by(one, other.1) && was_answered_by(other, one.1)))
 }

@@ -171,7 +171,6 @@ impl Protocol {
             steps.extend(usable.map(|(content, source)| Step::Receive { handshake, content, source }));
         }
     }
-
 }
 
 impl Step {

@@ -13,7 +13,13 @@ pub enum Event {
     Post(Envelope),
     Open(Envelope),
     /// A box reaches a handshake, with this sender's label.
-    Deliver { handshake: u8, purpose: Purpose, content: Content, source: Source, label: Id },
+    Deliver {
+        handshake: u8,
+        purpose: Purpose,
+        content: Content,
+        source: Source,
+        label: Id,
+    },
 }
 
 pub struct Story {

@@ -115,10 +115,7 @@ pub(crate) fn sentence(story: &Story, event: &Event) -> String {
         Event::Post(it) => {
             let (from, to, content) = (it.from.name(), it.to.name(), story.name_of(it.content));
             let key = it.sealed_to.0.name();
-            format!(
-                "{from} posts the {} {content} for {to}, sealed to {key}'s key.",
-                it.post.purpose.name()
-            )
+            format!("{from} posts the {} {content} for {to}, sealed to {key}'s key.", it.post.purpose.name())
         }
         Event::Open(it) => {
             format!(
@@ -145,7 +142,8 @@ pub(crate) fn sentence(story: &Story, event: &Event) -> String {
 /// Why the claim is false at the end.
 pub(crate) fn conclusion(story: &Story) -> String {
     let it = story.handshake(story.victim);
-    let (agent, peer, nonce) = (it.agent.name(), it.peer.name(), story.name_of(Content::Nonce(Nonce::Honest(story.victim))));
+    let (agent, peer, nonce) =
+        (it.agent.name(), it.peer.name(), story.name_of(Content::Nonce(Nonce::Honest(story.victim))));
     match story.claim {
         Claim::HoldsTheKey => {
             format!("{agent} has verified {peer}, who lacks the private key that it published.")

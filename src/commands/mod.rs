@@ -2,14 +2,17 @@
 
 mod compare;
 mod doctor;
+mod examples;
 mod explain;
 mod init;
 mod list;
+#[cfg(feature = "reference")]
 mod reference;
 mod replay;
 mod report;
 pub mod run;
 mod search;
+#[cfg(feature = "reference")]
 mod selftest;
 mod vectors;
 mod verify;
@@ -49,8 +52,11 @@ pub enum Command {
     Replay(replay::Args),
     Verify(verify::Args),
     Search(search::Args),
+    Examples(examples::Args),
     Vectors(vectors::Args),
+    #[cfg(feature = "reference")]
     Reference(reference::Args),
+    #[cfg(feature = "reference")]
     Selftest(selftest::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(sealcheck completions bash)")]
@@ -73,8 +79,11 @@ impl Cli {
             Command::Replay(args) => replay::run(args),
             Command::Verify(args) => verify::run(args),
             Command::Search(args) => search::run(args),
+            Command::Examples(args) => examples::run(args),
             Command::Vectors(args) => vectors::run(args),
+            #[cfg(feature = "reference")]
             Command::Reference(args) => reference::run(args),
+            #[cfg(feature = "reference")]
             Command::Selftest(args) => selftest::run(args),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
@@ -99,7 +108,10 @@ fn role_parser() -> impl TypedValueParser<Value = Role> {
     one_of(&Role::ALL, Role::name)
 }
 
-fn one_of<T: Copy + Send + Sync>(all: &'static [T], name: fn(T) -> &'static str) -> impl TypedValueParser<Value = T> {
+fn one_of<T: Copy + Send + Sync>(
+    all: &'static [T],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(all.iter().map(|&it| name(it)))
         .map(move |typed| *all.iter().find(|&&it| name(it) == typed).expect("clap has checked the name"))
 }

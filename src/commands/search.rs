@@ -74,7 +74,8 @@ pub fn run(Args { dialect, attacker, with, out, size }: Args) -> anyhow::Result<
     };
     let attackers = Attacker::ALL.into_iter().filter(|it| attacker.is_empty() || attacker.contains(it));
     let limits = Limits { states: size.max_states, time: size.max_time };
-    let progress = |attacker: Attacker, states| warn(&format!("Against the {}: {states} states\n", attacker.name()));
+    let progress =
+        |attacker: Attacker, states| warn(&format!("Against the {}: {states} states\n", attacker.name()));
     let results = search(&setting, &Vec::from_iter(attackers), limits, &progress);
 
     let text = results.text();

@@ -9,7 +9,8 @@ use crate::gate;
 
 /// Writes each file by its path in `folder`, or none if that would replace one with other content.
 pub fn write(folder: &Path, files: impl IntoIterator<Item = (String, String)>) -> Result<()> {
-    let files: Vec<_> = files.into_iter().map(|(name, text)| (folder.join(name), gate::mask(&text))).collect();
+    let files: Vec<_> =
+        files.into_iter().map(|(name, text)| (folder.join(name), gate::mask(&text))).collect();
     for (path, text) in &files {
         ensure!(
             path.symlink_metadata().is_err() || (path.is_file() && fs::read(path)? == text.as_bytes()),
