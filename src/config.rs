@@ -22,7 +22,7 @@ const USUAL_FILE: &str = "sealcheck.toml";
 const FORMAT: i64 = 1;
 
 /// Flags that make sense only on a command line.
-const NOT_KEYS: [&str; 4] = ["config", "no-config", "dry-run", "write-baseline"];
+const NOT_KEYS: [&str; 5] = ["config", "no-config", "dry-run", "rerun", "write-baseline"];
 
 /// Like a server's controls, this key speaks of the servers that the file names, and so of no other.
 const DISPOSABLE: &str = "disposable";

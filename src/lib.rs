@@ -12,6 +12,8 @@ mod controls;
 mod gate;
 mod nextest;
 mod output;
+mod progress;
+mod rerun;
 mod targets;
 
 use std::process::ExitCode;

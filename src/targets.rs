@@ -22,6 +22,9 @@ const FILE_BYTES: u64 = 1 << 20;
 /// The longest deadline or search that may be asked for.
 const LONGEST: Duration = Duration::from_secs(30 * 24 * 3600);
 
+/// The longest search that a finding or a report can ask for.
+pub const LONGEST_SAVED_SEARCH: Duration = Duration::from_secs(3600);
+
 /// Everything that `run`, `doctor` and `replay` share.
 #[derive(clap::Args, Clone, Default)]
 pub struct TargetArgs {
@@ -223,6 +226,12 @@ impl TargetArgs {
         let (binding, text) = self.binding.as_deref().map(read_binding).transpose()?.unwrap_or_default();
         let lines: Vec<_> = text.trim_start_matches('\u{feff}').lines().collect();
         Ok((Arc::new(binding), BindingUsed { name, sha256: sha256_hex(lines.join("\n")) }))
+    }
+
+    /// The roles that will be played.
+    pub fn played(&self) -> Vec<Role> {
+        let given: Vec<_> = self.roles.given().map(|(role, _)| role).collect();
+        if given.is_empty() { Role::ALL.into() } else { given }
     }
 
     /// The roles that were given or, with none, the reference in all four.

@@ -79,7 +79,7 @@ impl Report {
             Some(Finding {
                 format: FINDING_FORMAT,
                 version: self.version.clone(),
-                seed: self.seed.clone(),
+                seed: self.seed_of(requirement.role).to_owned(),
                 fuzz_milliseconds: self.fuzz_milliseconds.filter(|_| problem.case.unstable),
                 fault: if requirement.level == Level::Weakness {
                     Fault::Protocol
@@ -88,7 +88,7 @@ impl Report {
                 },
                 requirement: requirement.clone(),
                 target: self.target(requirement.role)?.clone(),
-                binding: self.binding.clone(),
+                binding: self.binding_of(requirement.role).clone(),
                 case: problem.case.clone(),
                 other_cases: problem.others.iter().map(|case| case.id.clone()).collect(),
             })

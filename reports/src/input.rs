@@ -10,6 +10,9 @@ use serde::de::DeserializeOwned;
 
 use crate::text::{log_line, shorten};
 
+/// A value of JSON takes far more memory than its text may, so it counts as this many bytes of the limit.
+const BYTES_OF_A_VALUE: u64 = 64;
+
 /// Why a file was refused.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot use {path} as a {kind}: {cause}")]
@@ -24,6 +27,7 @@ pub(crate) struct Input<'a> {
     path: &'a Path,
     kind: &'static str,
     text: String,
+    limit: u64,
 }
 
 /// The one field that every version of every format has.
@@ -34,8 +38,8 @@ struct Versioned {
 
 impl<'a> Input<'a> {
     pub fn read(path: &'a Path, kind: &'static str, limit_mib: u64) -> Result<Self, InputError> {
-        let mut input = Self { path, kind, text: String::new() };
         let limit = limit_mib << 20;
+        let mut input = Self { path, kind, text: String::new(), limit };
         let mut bytes = Vec::new();
         File::open(path)
             .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
@@ -47,7 +51,26 @@ impl<'a> Input<'a> {
         Ok(input)
     }
 
+    /// How much of the limit the text takes up as JSON: its size or, if that is more, what its values count as.
+    pub fn weight(&self) -> u64 {
+        let (mut values, mut is_in_text, mut is_escaped) = (0, false, false);
+        for byte in self.text.bytes() {
+            match byte {
+                _ if is_escaped => is_escaped = false,
+                b'\\' => is_escaped = true,
+                b'"' => is_in_text = !is_in_text,
+                b',' | b'[' | b'{' if !is_in_text => values += 1,
+                _ => {}
+            }
+        }
+        (values * BYTES_OF_A_VALUE).max(self.text.len() as u64)
+    }
+
     pub fn json<T: DeserializeOwned>(&self, format: u32) -> Result<T, InputError> {
+        if self.weight() > self.limit {
+            return Err(self
+                .refuse(format!("it has more than the limit of {} values", self.limit / BYTES_OF_A_VALUE)));
+        }
         let text = self.text.trim_start_matches('\u{feff}');
         self.check(serde_json::from_str(text).map_err(|error| self.refuse(error))?, format)?;
         serde_json::from_str(text).map_err(|error| self.refuse(error))

@@ -57,6 +57,8 @@ impl Report {
         if !self.complete {
             caveats.push("This run is incomplete: some of the selected cases did not run.".to_owned());
         }
+        caveats.extend(self.unmet_caveat());
+        caveats.extend(self.separate_runs.iter().map(ToString::to_string));
         if self.selection.is_partial() {
             let mut flags: Vec<_> = self.selection.only.iter().map(|glob| format!("--only {glob}")).collect();
             if flags.len() > 4 {

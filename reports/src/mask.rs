@@ -24,8 +24,19 @@ const FRAGMENT_BYTES: usize = 12;
 
 /// The fields of a report that hold the suite's own words, which programs read. All other text is masked, so a new
 /// field is safe until it is listed here.
-const OWN_FIELDS: [&str; 10] =
-    ["about", "case", "family", "id", "only", "requirement", "requirements", "seed", "sha256", "version"];
+const OWN_FIELDS: [&str; 11] = [
+    "about",
+    "case",
+    "family",
+    "id",
+    "only",
+    "required",
+    "requirement",
+    "requirements",
+    "seed",
+    "sha256",
+    "version",
+];
 
 /// The names of verdicts, roles and the like, without which a report could not be read again.
 static KEYWORDS: LazyLock<BTreeSet<String>> = LazyLock::new(|| {

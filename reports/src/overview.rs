@@ -192,6 +192,7 @@ impl Report {
             (open(Verdict::Warn), "hardening", "missing"),
             (self.stale().len(), "known failure", "to remove from the baseline"),
             (undecided.count(), "case", "could not be judged"),
+            (self.unmet().len(), "required check", "not judged"),
             (excused, "known failure", "excused"),
         ];
         let mut clauses: Vec<_> = clauses

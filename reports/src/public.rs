@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{Finding, Role};
+use crate::{Finding, Mask, Role};
 
 /// What stands for the target in the command that runs a case again.
 const YOUR_TARGET: &str = "YOUR COMMAND";
@@ -11,6 +11,9 @@ const YOUR_TARGET: &str = "YOUR COMMAND";
 const SWITCHES: [&str; 3] = ["--disposable", "--quick", "--strict"];
 const VALUED: [&str; 7] =
     ["--fuzz", "--jobs", "--only", "--op-deadline", "--request-deadline", "--seed", "--start-deadline"];
+
+/// A shorter value, such as `1` or `true`, would take much else with it.
+const SHORTEST_SETTING: usize = 6;
 
 const SCRIPT_ENDINGS: [&str; 11] = ["cjs", "dll", "exs", "jar", "js", "mjs", "php", "py", "rb", "sh", "ts"];
 
@@ -33,7 +36,14 @@ impl Finding {
         for text in details.chain(remarks.into_iter().flatten()).chain([&mut case.message]) {
             *text = without_folders(text, |root| roots.contains(root));
         }
-        case.stderr.iter_mut().for_each(|line| *line = without_folders(line, |_| true));
+        // A target may log its settings, and any of them may be a secret whose name does not say so.
+        let settings =
+            command.iter().flat_map(|word| word.split(' ')).filter_map(|word| word.split_once('='));
+        let values: Mask =
+            settings.map(|(_, value)| value).filter(|value| value.len() >= SHORTEST_SETTING).collect();
+        case.stderr
+            .iter_mut()
+            .for_each(|line| *line = values.apply(&without_folders(line, |_| true)).into_owned());
         case.rerun = rerun(&case.rerun, self.target.role);
         self.binding.name = file_name(&self.binding.name).to_owned();
         self.target.target = name(&self.target.target);

@@ -1,6 +1,7 @@
 //! The content of `report.json`, from which every other output is made.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -8,12 +9,13 @@ use schemars::transform::RestrictFormats;
 use serde::{Deserialize, Serialize};
 
 use crate::input::{Input, InputError};
-use crate::{AppliedBaseline, Evidence, Requirement, Role, RunResult, Step, Verdict};
+use crate::{AppliedBaseline, Evidence, Requirement, Role, RunResult, SeparateRun, Step, Verdict};
 
 /// The version of the report's format.
 pub const REPORT_FORMAT: u32 = 1;
 
-const LIMIT_MIB: u64 = 128;
+/// For all the reports that one command reads. With what is made of them, they then fit into 1 GB.
+const LIMIT_MIB: u64 = 64;
 const MOST_CASES: usize = 20_000;
 const MOST_REQUIREMENTS: usize = 1000;
 
@@ -36,6 +38,12 @@ pub struct Report {
     pub fuzz_milliseconds: Option<u64>,
     pub targets: Vec<TargetUsed>,
     pub binding: BindingUsed,
+    /// In a merge of several roles, those whose run had another seed or binding than the report's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub separate_runs: Vec<SeparateRun>,
+    /// The requirements and cases that `--require` named. The run does not pass unless each was judged.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub required: BTreeSet<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub baseline: Option<AppliedBaseline>,
     /// How long the run took.
@@ -49,7 +57,28 @@ pub struct Report {
 
 impl Report {
     pub fn load(path: &Path) -> Result<Self, InputError> {
-        let input = Input::read(path, "report", LIMIT_MIB)?;
+        Self::parse(&Input::read(path, "report", LIMIT_MIB)?)
+    }
+
+    /// Reports that are to be in memory together, and so share one limit.
+    pub fn load_all(paths: &[PathBuf]) -> Result<Vec<Self>, InputError> {
+        let (mut weight, mut cases) = (0, 0);
+        let load = |path: &PathBuf| {
+            let input = Input::read(path, "report", LIMIT_MIB)?;
+            let too_much = || input.refuse("with the reports before it, it is past the limits of one report");
+            let before = weight;
+            weight += input.weight();
+            if before > 0 && weight > LIMIT_MIB << 20 {
+                return Err(too_much());
+            }
+            let report = Self::parse(&input)?;
+            cases += report.cases.len();
+            if cases > MOST_CASES { Err(too_much()) } else { Ok(report) }
+        };
+        paths.iter().map(load).collect()
+    }
+
+    fn parse(input: &Input) -> Result<Self, InputError> {
         let report: Self = input.json(REPORT_FORMAT)?;
         report.damage().map_or(Ok(report), |damage| Err(input.refuse(damage)))
     }
@@ -117,7 +146,7 @@ impl Report {
         let judged = self.cases.iter().any(|case| case.verdict.is_judged());
         self.result = if failed || !self.stale().is_empty() {
             RunResult::Fail
-        } else if undecided || !judged || !self.complete {
+        } else if undecided || !judged || !self.complete || !self.unmet().is_empty() {
             RunResult::Inconclusive
         } else {
             RunResult::Pass

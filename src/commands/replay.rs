@@ -10,7 +10,7 @@ use sealcheck_scenarios::suite;
 use super::print;
 use super::run::{Request, judge};
 use crate::gate::Cleared;
-use crate::targets::TargetArgs;
+use crate::targets::{LONGEST_SAVED_SEARCH, TargetArgs};
 
 const EXAMPLES: &str = "\
 The finding supplies its cases and its seed. The target is always yours to give: no command is taken from the file.
@@ -19,9 +19,6 @@ Exit status: 1 while the finding reproduces, 0 once it does not, 2 when that cou
 
 Example:
   sealcheck replay report/findings/NC-04.json --notebook-client 'python3 adapter.py'";
-
-/// A file cannot ask for a longer search than this.
-const LONGEST_SEARCH: Duration = Duration::from_secs(3600);
 
 /// Run the cases of a finding again
 #[derive(clap::Args)]
@@ -51,7 +48,7 @@ pub fn run(Args { finding, mut targets }: Args) -> anyhow::Result<u8> {
 
     let request = Request {
         selection: Selection { only: finding.case_ids().map(Into::into).collect(), ..Selection::default() },
-        fuzz: finding.fuzz_milliseconds.map(|search| Duration::from_millis(search).min(LONGEST_SEARCH)),
+        fuzz: finding.fuzz_milliseconds.map(|search| Duration::from_millis(search).min(LONGEST_SAVED_SEARCH)),
         ..Request::default()
     };
     let report = Cleared::new(judge(&targets, &request, &|_| false)?);

@@ -1,6 +1,6 @@
 //! `sealcheck report`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use sealcheck_reports::{Report, Shard, files};
@@ -14,9 +14,10 @@ The exit status is that of the run.
 Examples:
   sealcheck report saved
   sealcheck report shard-1 shard-2 shard-3 --out merged --baseline known.toml
+  sealcheck report server-run client-run --out merged
   sealcheck report saved/report.json --write-baseline known.toml";
 
-/// Show a saved run again, or merge the shards of one
+/// Show a saved run again, or merge the shards of one, or the runs of different roles
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -35,18 +36,29 @@ pub fn run(args: Args) -> Result<u8> {
         print(&Report::schema());
         return Ok(0);
     }
-    let load = |path: PathBuf| {
-        let file = if path.is_dir() { path.join(files::REPORT) } else { path };
-        anyhow::Ok((file.display().to_string(), Report::load(&file)?))
-    };
-    let reports = args.reports.into_iter().map(load).collect::<Result<Vec<_>>>()?;
-    let shards: Vec<_> = reports.iter().filter_map(|(_, report)| report.selection.shard).collect();
-    let report = Report::merge(reports)?;
-    let status = Output::prepare(&args.output)?.deliver(report)?;
-    if let [Shard { count, .. }, _, ..] = shards[..]
-        && let Some(missing) = (1..=count).find(|index| shards.iter().all(|shard| shard.index != *index))
-    {
-        print(&format!("Shard {missing}/{count} is missing: only {} were given.\n", shards.len()));
+    let paths: Vec<_> = args.reports.iter().map(|path| file_of(path)).collect();
+    let reports = Report::load_all(&paths)?;
+    let missing = missing_shard(&reports);
+    let report = Report::merge(paths.iter().map(|path| path.display().to_string()).zip(reports).collect())?;
+    let roles: Vec<_> = report.targets.iter().map(|used| used.role).collect();
+    let status = Output::prepare(&args.output, &roles)?.deliver(report)?;
+    if let Some(Shard { index, count }) = missing {
+        print(&format!("Shard {index}/{count} is missing, so the run is incomplete.\n"));
     }
     Ok(status)
+}
+
+/// The report.json that `path` is, or holds.
+pub fn file_of(path: &Path) -> PathBuf {
+    if path.is_dir() { path.join(files::REPORT) } else { path.to_owned() }
+}
+
+fn missing_shard(reports: &[Report]) -> Option<Shard> {
+    let role = |report: &Report| report.targets.first().map(|used| used.role);
+    reports.iter().find_map(|report| {
+        let count = report.selection.shard?.count;
+        let is_given =
+            |shard| reports.iter().any(|it| it.selection.shard == Some(shard) && role(it) == role(report));
+        (1..=count).map(|index| Shard { index, count }).find(|shard| !is_given(*shard))
+    })
 }

@@ -1,17 +1,18 @@
 //! `sealcheck run`.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use sealcheck_harness::{Ending, Options, side_by_side};
 use sealcheck_reports::{
-    BindingUsed, CaseResult, REPORT_FORMAT, Report, Role, RunResult, Selection, Shard, Verdict,
+    Baseline, BindingUsed, CaseResult, REPORT_FORMAT, Report, Role, RunResult, Selection, Shard, Verdict,
 };
 
 use super::print;
 use crate::assignment::Assignment;
 use crate::output::{Output, OutputArgs};
+use crate::progress::Progress;
 use crate::targets::{TargetArgs, duration, quoted};
 
 const EXAMPLES: &str = "\
@@ -23,7 +24,8 @@ Examples:
   sealcheck run --notebook-server './serve --port {port} --dir {dir} --clock {clock}'
   sealcheck run --notebook-server http://127.0.0.1:8000/stray-agents --dry-run
   sealcheck run --handshake-client 'python3 adapter.py' --only 'HC-0*' --seed 7
-  sealcheck run --notebook-client 'node adapter.mjs' --out report --baseline known.toml";
+  sealcheck run --notebook-client 'node adapter.mjs' --out report --baseline known.toml
+  sealcheck run --notebook-client 'node adapter.mjs' --rerun report";
 
 /// Test servers and clients, and report a verdict for each requirement
 #[derive(clap::Args)]
@@ -34,6 +36,9 @@ pub struct Args {
     /// Run only the cases whose id or requirement matches; may be repeated
     #[arg(long, value_name = "GLOB", help_heading = "Cases")]
     only: Vec<String>,
+    /// Run only what failed or was not judged in this saved run, with its seed
+    #[arg(long, value_name = "DIR", help_heading = "Cases")]
+    rerun: Option<PathBuf>,
     /// Run only the cheap cases
     #[arg(long, help_heading = "Cases")]
     quick: bool,
@@ -66,7 +71,7 @@ fn shard(text: &str) -> Result<Shard, String> {
 impl Args {
     pub fn request(&self) -> Request {
         let selection = Selection { only: self.only.clone(), quick: self.quick, shard: self.shard };
-        Request { selection, strict: self.strict, fuzz: self.fuzz }
+        Request { selection, strict: self.strict, fuzz: self.fuzz, ..Request::default() }
     }
 }
 
@@ -76,16 +81,29 @@ pub struct Request {
     pub selection: Selection,
     pub strict: bool,
     pub fuzz: Option<Duration>,
+    /// The failures that are no news.
+    pub baseline: Baseline,
 }
 
 impl Request {
     pub fn fails_on(&self, verdict: Verdict) -> bool {
         verdict == Verdict::Fail || (self.strict && verdict == Verdict::Warn)
     }
+
+    fn is_failed_by(&self, case: &CaseResult) -> bool {
+        self.fails_on(case.verdict) && !self.baseline.excuses(case)
+    }
 }
 
-pub fn run(args: Args) -> anyhow::Result<u8> {
-    let request = args.request();
+pub fn run(mut args: Args) -> anyhow::Result<u8> {
+    let mut request = args.request();
+    if let Some(path) = &args.rerun {
+        let earlier = Report::load(&super::report::file_of(path))?;
+        if !crate::rerun::narrow(&earlier, &mut args.targets, &mut request)? {
+            print(&format!("Nothing ran, as no case in {} failed or went unjudged.\n", path.display()));
+            return Ok(earlier.result.exit_status());
+        }
+    }
     if args.dry_run {
         for assignment in Prepared::new(&args.targets, &request)?.assignments {
             let part = assignment.open()?;
@@ -94,10 +112,9 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
         }
         return Ok(0);
     }
-    let output = Output::prepare(&args.output)?;
-    let ends_run =
-        |case: &CaseResult| args.fail_fast && request.fails_on(case.verdict) && !output.excuses(case);
-    let report = judge(&args.targets, &request, &ends_run)?;
+    let output = Output::prepare(&args.output, &args.targets.played())?;
+    request.baseline = output.baseline();
+    let report = judge(&args.targets, &request, &|case| args.fail_fast && request.is_failed_by(case))?;
     let status = output.deliver(report)?;
     if args.targets.roles.given().next().is_none() {
         print(
@@ -115,20 +132,16 @@ pub fn judge(
 ) -> anyhow::Result<Report> {
     let prepared = Prepared::new(targets, request)?;
     let seed = prepared.options.seed;
-    let style = ProgressStyle::with_template("{prefix} {bar:24} {pos}/{len} {wide_msg}")?;
-    let progress = ProgressBar::new(prepared.assignments.iter().map(|role| role.cases.len() as u64).sum());
-    let progress =
-        progress.with_style(style).with_prefix(format!("seed {seed}")).with_finish(ProgressFinish::AndClear);
-    progress.tick();
-    let on_result = |case: &mut CaseResult, ending: &Ending| {
-        case.rerun = rerun(targets, request, seed, &case.id);
-        progress.set_message(format!("{} {}", case.verdict, case.id));
-        progress.inc(1);
-        if ends_run(case) {
-            ending.announce();
-        }
-    };
-    prepared.run(request, on_result)
+    let cases = prepared.assignments.iter().map(|role| role.cases.len()).sum();
+    Progress::of(cases, seed, |progress| {
+        prepared.run(request, |case, ending| {
+            case.rerun = rerun(targets, request, seed, &case.id);
+            progress.add(case, request.is_failed_by(case));
+            if ends_run(case) {
+                ending.announce();
+            }
+        })
+    })
 }
 
 fn rerun(targets: &TargetArgs, request: &Request, seed: u64, id: &str) -> String {
@@ -188,6 +201,8 @@ impl Prepared {
             fuzz_milliseconds: request.fuzz.map(|search| search.as_millis() as u64),
             targets: Vec::new(),
             binding: self.binding,
+            separate_runs: Vec::new(),
+            required: Default::default(),
             baseline: None,
             milliseconds: started.elapsed().as_millis().try_into().unwrap_or(u64::MAX),
             obstacles: Vec::new(),

@@ -3,19 +3,22 @@
 pub mod copies;
 mod folder;
 mod github;
+mod known;
 mod ours;
+mod required;
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use anyhow::Result;
-use sealcheck_reports::text::counted;
-use sealcheck_reports::{Baseline, CaseResult, Report, files, terminal};
+use sealcheck_reports::{Baseline, Report, Role, files, terminal};
 
 use self::folder::Folder;
 pub use self::folder::withdraw_earlier;
-use crate::gate::{self, Cleared, print};
+use self::known::BaselineFile;
+use crate::gate::{Cleared, print};
 
-/// Where the results go, and which failures are known.
+/// Where the results go, which failures are known, and what must be judged.
 #[derive(clap::Args)]
 pub struct OutputArgs {
     /// Write report.json, report.html, junit.xml, summary.md and findings/ into this folder
@@ -27,32 +30,38 @@ pub struct OutputArgs {
     /// Record this run's failures as known, keeping the reasons that the file has
     #[arg(long, value_name = "FILE", help_heading = "Results")]
     write_baseline: Option<PathBuf>,
+    /// Exit with 2 unless each requirement and case whose id matches was judged; may be repeated
+    #[arg(long, value_name = "GLOB", help_heading = "Results")]
+    require: Vec<String>,
 }
 
 /// Destinations that have been checked, so that a long run is not lost to a bad path.
 pub struct Output {
     folder: Option<Folder>,
     baseline: Option<(PathBuf, Baseline)>,
-    baseline_to_update: Option<(PathBuf, Baseline)>,
+    baseline_to_update: Option<BaselineFile>,
+    required: BTreeSet<String>,
 }
 
 impl Output {
-    pub fn prepare(args: &OutputArgs) -> Result<Self> {
+    pub fn prepare(args: &OutputArgs, roles: &[Role]) -> Result<Self> {
         let baseline = |path: &PathBuf| anyhow::Ok((path.clone(), Baseline::load(path)?));
         Ok(Self {
+            required: required::ids(&args.require, roles)?,
             baseline: args.baseline.as_ref().map(baseline).transpose()?,
             folder: args.out.as_deref().map(Folder::prepare).transpose()?,
-            baseline_to_update: args.write_baseline.as_deref().map(baseline_to_update).transpose()?,
+            baseline_to_update: args.write_baseline.as_deref().map(BaselineFile::prepare).transpose()?,
         })
     }
 
-    /// Whether the baseline would excuse a failure of `case`.
-    pub fn excuses(&self, case: &CaseResult) -> bool {
-        self.baseline.as_ref().is_some_and(|(_, baseline)| baseline.excuses(case))
+    /// The failures that are known.
+    pub fn baseline(&self) -> Baseline {
+        self.baseline.as_ref().map(|(_, baseline)| baseline.clone()).unwrap_or_default()
     }
 
     /// Shows and saves a report, and gives the exit status.
     pub fn deliver(self, mut report: Report) -> Result<u8> {
+        report.required.extend(self.required);
         match self.baseline {
             Some((path, baseline)) => report.apply_baseline(path.display().to_string(), baseline.known),
             None => report.conclude(),
@@ -64,21 +73,8 @@ impl Output {
         if let Some(folder) = saved? {
             print(&format!("The full report is {}\n", folder.join(files::PAGE).display()));
         }
-        if let Some((path, earlier)) = self.baseline_to_update {
-            let baseline = earlier.updated(&report);
-            gate::write_back(&path, &baseline.to_toml())?;
-            let entries = counted(baseline.known.len(), "known failure");
-            print(&format!("Wrote {entries} to {}. Pass it to --baseline from now on.\n", path.display()));
-        }
+        self.baseline_to_update.map(|file| file.update(&report)).transpose()?;
         github::publish(&report);
         Ok(report.result.exit_status())
     }
-}
-
-/// The baseline that `path` holds now. A file that is not a baseline is never replaced.
-fn baseline_to_update(path: &Path) -> Result<(PathBuf, Baseline)> {
-    let has_content = path.metadata().is_ok_and(|file| !file.is_file() || file.len() > 0);
-    let earlier = if has_content { Baseline::load(path)? } else { Baseline::default() };
-    gate::probe(path)?;
-    Ok((path.to_owned(), earlier))
 }

@@ -32,7 +32,19 @@ pub struct Sandbox(TempDir);
 pub struct Finished {
     pub status: Option<i32>,
     pub stdout: String,
+    /// Without the lines of progress, which depend on timing.
     pub stderr: String,
+    pub progress: String,
+}
+
+impl Finished {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        let (progress, stderr) =
+            text(output.stderr).split_inclusive('\n').partition(|line| line.starts_with('['));
+        Self { status: output.status.code(), stdout: text(output.stdout), stderr, progress }
+    }
 }
 
 impl Sandbox {
@@ -52,9 +64,18 @@ impl Sandbox {
 
     /// `sealcheck` with these arguments. The built program is first on its `PATH`.
     pub fn command(&self, arguments: &[&str]) -> Command {
+        self.program("sealcheck", arguments)
+    }
+
+    /// A shell that runs `line`, in the same surroundings.
+    pub fn shell(&self, line: &str) -> Command {
+        self.program("sh", &["-c", line])
+    }
+
+    fn program(&self, name: &str, arguments: &[&str]) -> Command {
         let path = std::env::var_os("PATH").unwrap();
         let ours = Path::new(SEALCHECK).parent().unwrap().to_owned();
-        let mut command = Command::new("sealcheck");
+        let mut command = Command::new(name);
         command.args(arguments).current_dir(self.0.path()).stdin(Stdio::null());
         command.env(
             "PATH",
@@ -66,9 +87,7 @@ impl Sandbox {
     }
 
     pub fn sealcheck(&self, arguments: &[&str]) -> Finished {
-        let output = self.command(arguments).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Finished { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Finished::of(&mut self.command(arguments))
     }
 
     /// `sealcheck run` against one target, with the report that it wrote.

@@ -26,8 +26,10 @@ fn shards_in_any_order_give_the_whole_run_with_its_baseline() {
 
 #[test]
 fn a_missing_shard_is_never_a_pass() {
-    let merged = merge([1, 3].map(|index| shard(&sample::passing(), index))).unwrap();
-    assert_eq!((merged.complete, merged.result), (false, RunResult::Inconclusive));
+    for given in [&[1, 3][..], &[1]] {
+        let merged = merge(given.iter().map(|&index| shard(&sample::passing(), index))).unwrap();
+        assert_eq!((merged.complete, merged.result), (false, RunResult::Inconclusive));
+    }
 }
 
 #[test]

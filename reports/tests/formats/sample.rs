@@ -71,6 +71,8 @@ pub fn report(cases: Vec<CaseResult>) -> Report {
             traits: Vec::new(),
         }],
         binding: BindingUsed { name: "default".into(), sha256: "b1".repeat(32) },
+        separate_runs: Vec::new(),
+        required: Default::default(),
         baseline: None,
         milliseconds: 1500,
         obstacles: Vec::new(),
