@@ -7,6 +7,17 @@ pub struct ModeInfo {
     /// For a defect, the requirement that must catch it. A legal variant has none.
     pub breaks: Option<&'static str>,
     pub about: &'static str,
+    /// For a variant, globs of the cases that need one of its habits, and that the sound reference therefore skips.
+    pub judges: &'static [&'static str],
+}
+
+impl ModeInfo {
+    /// The reference as it is.
+    pub const SOUND: Self = Self { name: "sound", breaks: None, about: "", judges: &[] };
+
+    pub fn is_sound(&self) -> bool {
+        self.name == Self::SOUND.name
+    }
 }
 
 /// A change to a role's sound settings: it removes a rule, swaps a collaborator or adds an interceptor.
@@ -22,11 +33,17 @@ impl<Settings> Mode<Settings> {
         about: &'static str,
         change: fn(&mut Settings),
     ) -> Self {
-        Self { info: ModeInfo { name, breaks: Some(breaks), about }, change }
+        Self { info: ModeInfo { name, breaks: Some(breaks), about, judges: &[] }, change }
     }
 
     pub fn variant(name: &'static str, about: &'static str, change: fn(&mut Settings)) -> Self {
-        Self { info: ModeInfo { name, breaks: None, about }, change }
+        Self { info: ModeInfo { name, breaks: None, about, judges: &[] }, change }
+    }
+
+    /// Leaves these cases to this variant. `selftest` lets the sound reference skip no others.
+    pub fn judges(mut self, cases: &'static [&'static str]) -> Self {
+        self.info.judges = cases;
+        self
     }
 }
 

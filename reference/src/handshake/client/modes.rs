@@ -275,6 +275,7 @@ fn variants() -> Vec<Mode> {
             s.habits.order = Order::AtOnce;
             s.habits.looks_up_before_every_seal = true;
             s.habits.has_optional_ops = false;
-        }),
+        })
+        .judges(&["malformed-reply/trust", "mistyped-reply/trust"]),
     ]
 }
