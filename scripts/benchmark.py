@@ -1,4 +1,4 @@
-"""Times sealcheck on Linux: `benchmark.py [--bin PATH] [--repeat N] [--ROLE COMMAND]...`.
+"""Times sealcheck on Linux: `benchmark.py [--bin PATH] [--against PATH] [--repeat N] [--ROLE COMMAND]...`.
 
 With no target it measures the built-in reference. docs/measurements.md has the method.
 """
@@ -13,6 +13,7 @@ from pathlib import Path
 
 ROLES = ["notebook-server", "notebook-client", "handshake-server", "handshake-client"]
 SAMPLE_SECONDS = 0.02
+TIMES = ["seconds", "own_cpu", "all_cpu"]
 
 
 @dataclass
@@ -24,9 +25,17 @@ class Sample:
     status: int
 
 
-def measure(command: list[str]) -> Sample:
+@dataclass
+class Row:
+    name: str
+    flags: list[str]
+    earlier_flags: list[str]
+
+
+def measure(binary: str, seed: int, flags: list[str]) -> Sample:
     started, peak_kib = time.monotonic(), 0
-    run = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    command = [binary, "run", "--no-config", f"--seed={seed}", *flags]
+    run = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     process = Path(f"/proc/{run.pid}")
     # The process is left unreaped, so that its own CPU time can still be told from its children's.
     while not os.waitid(os.P_PID, run.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
@@ -39,31 +48,54 @@ def measure(command: list[str]) -> Sample:
     return Sample(seconds, user + system, user + system + children_user + children_system, peak_kib / 1024, run.wait())
 
 
+def case_ids(binary: str) -> set[str]:
+    listing = subprocess.run([binary, "list"], check=True, capture_output=True, text=True).stdout
+    return {line.strip() for line in listing.splitlines() if line.startswith("  ")}
+
+
+def rows_for(name: str, target: list[str], prefix: str, shared_ids: set[str]) -> list[Row]:
+    quick = [*target, "--quick"]
+    rows = [Row(name, target, target), Row(f"{name}, `--quick`", quick, quick)]
+    shared = [f"--only={case}" for case in sorted(shared_ids) if case.startswith(prefix)]
+    if shared:
+        rows.insert(1, Row(f"{name}, the cases that both have", target + shared, target))
+    return rows
+
+
+def cells(samples: list[Sample], earlier: list[Sample]) -> list[str]:
+    times = []
+    for field in TIMES:
+        median = statistics.median(getattr(it, field) for it in samples)
+        ratio = f" ({median / statistics.median(getattr(it, field) for it in earlier):.2f})" if earlier else ""
+        times.append(f"{median:.1f} s{ratio}")
+    return [*times, f"{max(it.own_mib for it in samples):.0f} MiB", str(max(it.status for it in samples + earlier))]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bin", default="target/release/sealcheck")
+    parser.add_argument("--against", metavar="PATH", help="an earlier sealcheck, to give each time as a ratio to")
     parser.add_argument("--repeat", type=int, default=3, help="runs for each row, on seeds 1 to N")
-    parser.add_argument("--fuzz", type=int, default=6, help="seconds of the shorter search; 0 leaves both out")
     for role in ROLES:
         parser.add_argument(f"--{role}", dest=role, metavar="COMMAND")
     options = vars(parser.parse_args())
+    binary, against = options["bin"], options["against"]
 
-    targets = {role: [f"--{role}", options[role]] for role in ROLES if options[role]}
-    if not targets:
-        targets = {"all four roles": [], **{role: ["--only", role.replace("-", "/") + "/*"] for role in ROLES}}
-    rows = [(name + extra, flags + extra.split()) for name, flags in targets.items() for extra in ["", " --quick"]]
-    rows_and_repeats = [(name, flags, options["repeat"]) for name, flags in rows]
-    if options["fuzz"]:
-        name, flags = rows[0]
-        for seconds in options["fuzz"], 10 * options["fuzz"]:
-            rows_and_repeats.append((f"{name} --fuzz {seconds}s", [*flags, "--fuzz", f"{seconds}s"], 1))
+    shared_ids = case_ids(against) if against else set()
+    if gone := shared_ids - case_ids(binary):
+        parser.error(f"{binary} lacks {len(gone)} cases of {against}, such as {min(gone)}")
+    targets = [(role, [f"--{role}", options[role]], role.replace("-", "/")) for role in ROLES if options[role]]
 
     print("| run | wall | own CPU | all CPU | own memory | exit |\n|---|---|---|---|---|---|")
-    for name, flags, repeat in rows_and_repeats:
-        samples = [measure([options["bin"], "run", "--no-config", f"--seed={n + 1}", *flags]) for n in range(repeat)]
-        times = [statistics.median(getattr(it, field) for it in samples) for field in ["seconds", "own_cpu", "all_cpu"]]
-        cells = [name, *(f"{time:.1f} s" for time in times), f"{max(it.own_mib for it in samples):.0f} MiB"]
-        print("|", " | ".join([*cells, str(max(it.status for it in samples))]), "|", flush=True)
+    for name, target, prefix in targets or [("the reference", [], "")]:
+        for row in rows_for(name, target, prefix, shared_ids):
+            samples, earlier = [], []
+            # The two take turns, so that a change in the machine's speed falls on both.
+            for seed in range(1, options["repeat"] + 1):
+                samples.append(measure(binary, seed, row.flags))
+                if against:
+                    earlier.append(measure(against, seed, row.earlier_flags))
+            print("|", " | ".join([row.name, *cells(samples, earlier)]), "|", flush=True)
 
 
 if __name__ == "__main__":
