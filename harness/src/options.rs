@@ -18,6 +18,8 @@ pub struct Options {
     pub jobs: Jobs,
     /// For each server that something else owns, the means to restart it, empty it and move its clock.
     pub controls: BTreeMap<Role, Controls>,
+    /// Where the notebook server serves its own copy of the document: a URL, or a path on the server itself.
+    pub notebook_document: Option<String>,
     /// Lifts the budget for a running server that the user can throw away.
     pub disposable: bool,
     /// In PEM, the authorities to trust in place of the system's.

@@ -1,10 +1,11 @@
 //! Missing hardenings. None of them breaks a rule.
 
-use http::header::AUTHORIZATION;
+use http::header::{AUTHORIZATION, CACHE_CONTROL};
 use http::{HeaderValue, StatusCode};
 use sealcheck_protocol::encoding::{from_base64, to_base64};
 use sealcheck_protocol::notebook::host::{Call, Event, Notebook, Rule, Usage};
-use sealcheck_protocol::notebook::reply::Refusal;
+use sealcheck_protocol::notebook::limits::PAGE;
+use sealcheck_protocol::notebook::reply::{Refusal, Reply, Route};
 
 use crate::Mode;
 use crate::notebook::server::Settings;
@@ -99,6 +100,13 @@ pub fn all() -> Vec<Mode<Settings>> {
                     .and_then(|value| value.to_str().ok()?.parse().ok());
                 caller.address = claimed.unwrap_or(caller.address);
             });
+        }),
+        Mode::defect("cached-full-pages", "NS-27", "A page of 100 notes is marked `s-maxage`.", |it| {
+            it.on_response.push(|host, _, response| {
+    if matches!(host.binding.read(Route::Read, response), Ok(Reply::Page(page)) if page.notes.len() == PAGE) {
+        response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("s-maxage=86400"));
+    }
+});
         }),
         Mode::defect(
             "quota-race",

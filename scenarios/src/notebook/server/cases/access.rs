@@ -1,143 +1,41 @@
 //! Every credential against every route.
 
 use documented::docs_const;
-use sealcheck_harness::{Checked, Stop};
-use sealcheck_protocol::notebook::entry::Entry;
+use sealcheck_harness::{Checked, Under};
 use sealcheck_protocol::notebook::host::{Call, Registration};
-use sealcheck_protocol::notebook::reply::Route;
 
-use super::Moment::{Empty, Long, Restarted};
-use super::{Case, case, family, with_digit_changed};
-use crate::notebook::server::stage::{Answer, Attribution, Needs, Notebook, Stage, request};
+use super::Cases;
+use super::moments::Moment::{Empty, Long, Restarted};
+use super::moments::moments;
+use crate::notebook::server::requirements::{NS_01, NS_03, NS_04};
+use crate::notebook::server::stage::{Needs, Notebook, STRANGERS, Stage, request, with_digit_changed};
 
-/// How many credentials [`strangers`] gives, at most.
-pub const STRANGERS: usize = 19;
-
-pub fn cases() -> Vec<Case> {
+pub fn add(cases: &mut Cases) {
     let with_neighbour = |appends| Needs::any_two_heads(appends, 0);
-    let kept_open = case(
-        "stranger-reads/kept-connection",
-        "NS-03",
-        KEPT_CONNECTION_DOCS,
-        Needs::any_head(0),
-        kept_connection,
-    );
-    [
-        family(
-            "stranger-reads",
-            "NS-03",
-            STRANGER_READS_DOCS,
-            with_neighbour(0),
-            &[Empty, Long, Restarted],
-            stranger_reads,
-        ),
-        family(
-            "capability-reads",
-            "NS-03",
-            CAPABILITY_READS_DOCS,
-            Needs::any_head(0),
-            &[Empty],
-            capability_reads,
-        ),
-        vec![
-            kept_open,
-            case("near-miss-hash", "NS-03", NEAR_MISS_HASH_DOCS, Needs::default(), near_miss_hash),
-        ],
-        family(
-            "reader-appends",
-            "NS-04",
-            READER_APPENDS_DOCS,
-            Needs::any_head(3),
-            &[Empty, Long, Restarted],
-            reader_appends,
-        ),
-        family(
-            "reader-retries",
-            "NS-04",
-            READER_RETRIES_DOCS,
-            with_neighbour(4),
-            &[Restarted],
-            reader_retries,
-        ),
-        family(
-            "stranger-appends",
-            "NS-04",
-            STRANGER_APPENDS_DOCS,
-            with_neighbour(2 * STRANGERS + 2),
-            &[Empty],
-            stranger_appends,
-        ),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
-}
-
-/// Credentials that are not `notebook`'s, each with its description. The odd ones come last, since they may crash a
-/// server and so end the case.
-pub fn strangers(notebook: &Notebook, neighbour: &Notebook) -> Vec<(&'static str, Option<String>)> {
-    let (binding, own) = (notebook.stage.binding(), &notebook.credentials);
-    let Registration { read_hash, write_hash, .. } = own.registration(binding);
-    let tokens = [
-        ("a random capability", notebook.stage.new_credentials().write),
-        ("another notebook's read capability", neighbour.credentials.read.clone()),
-        ("another notebook's write capability", neighbour.credentials.write.clone()),
-        ("the stored read hash as a capability", read_hash.clone()),
-        ("the stored write hash as a capability", write_hash.clone()),
-        ("the read capability with its first digit changed", with_digit_changed(&own.read, 0)),
-        ("the read capability with its last digit changed", with_digit_changed(&own.read, 63)),
-        ("the write capability with its first digit changed", with_digit_changed(&own.write, 0)),
-        ("the write capability with a middle digit changed", with_digit_changed(&own.write, 31)),
-        ("the write capability with its last digit changed", with_digit_changed(&own.write, 63)),
-        ("a capability of 64 zeros", "0".repeat(64)),
-        ("the write capability in capitals", own.write.to_uppercase()),
-        ("the write capability less its last digit", own.write[..63].to_owned()),
-        ("the first half of the read capability", own.read[..32].to_owned()),
-        ("the write capability and one more digit", format!("{}0", own.write)),
-        ("the write capability and two more digits", format!("{}00", own.write)),
-        ("the notebook's id as a capability", own.id.clone()),
-        ("an empty capability", String::new()),
-    ];
-    // Where the bytes are hashed and not the text, capitals spell the very same capability.
-    let is_stranger = |token: &str| ![&read_hash, &write_hash].contains(&&binding.capability_hash(token));
-    let tokens =
-        tokens.into_iter().filter(|(_, token)| is_stranger(token)).map(|(what, token)| (what, Some(token)));
-    [("no capability", None)].into_iter().chain(tokens).collect()
-}
-
-/// Each read route under `capability`, with its description: a check can be missing from any one of them.
-fn reads(notebook: &Notebook, capability: Option<&str>) -> [(&'static str, Call); 4] {
-    let (own, head) = (&notebook.credentials, notebook.head().sequence);
-    [
-        ("the metadata", own.metadata(capability)),
-        ("the first page", own.page(capability, 0, 100)),
-        ("a later page", own.page(capability, head.saturating_sub(1), 1)),
-        ("the page after the head", own.page(capability, head, 100)),
-    ]
-}
-
-/// Requires every read under a stranger's credential to be refused, and to give nothing away.
-pub async fn must_not_read(notebook: &Notebook<'_>, who: &str, capability: Option<&str>) -> Checked {
-    notebook.stage.cx.attack("suite", &format!("reads with {who}"));
-    for (what, call) in reads(notebook, capability) {
-        let answer = notebook.stage.call(&call).await?;
-        answer.must_refuse(&format!("a read of {what} with {who}"))?;
-        must_reveal_nothing(notebook, &answer, None)?;
-    }
-    Ok(())
-}
-
-/// Requires a refusal to hold no note and no hash of the notebook, beyond what was `sent`.
-fn must_reveal_nothing(notebook: &Notebook, answer: &Answer, sent: Option<&Entry>) -> Checked {
-    let was_sent =
-        |text: &String| sent.is_some_and(|entry| [&entry.previous_hash, &entry.ciphertext].contains(&text));
-    let mut private = notebook.notes.iter().flat_map(|note| [&note.hash, &note.entry.ciphertext]);
-    match private.find(|text| text.len() >= 24 && !was_sent(text) && answer.holds(text)) {
-        Some(_) => Err(Stop::accuse("A refusal shows a stranger part of the notebook.")
-            .received(answer)
-            .under("NS-03")),
-        None => Ok(()),
-    }
+    cases
+        .add("stranger-reads", NS_03, STRANGER_READS_DOCS, stranger_reads)
+        .needs(with_neighbour(0))
+        .also_at(moments([Empty, Long, Restarted]));
+    cases
+        .add("capability-reads", NS_03, CAPABILITY_READS_DOCS, capability_reads)
+        .needs(Needs::any_head(0))
+        .also_at(moments([Empty]));
+    cases
+        .add("stranger-reads/kept-connection", NS_03, KEPT_CONNECTION_DOCS, kept_connection)
+        .needs(Needs::any_head(0));
+    cases.add("near-miss-hash", NS_03, NEAR_MISS_HASH_DOCS, near_miss_hash);
+    cases
+        .add("reader-appends", NS_04, READER_APPENDS_DOCS, reader_appends)
+        .needs(Needs::any_head(3))
+        .also_at(moments([Empty, Long, Restarted]));
+    cases
+        .add("reader-retries", NS_04, READER_RETRIES_DOCS, reader_retries)
+        .needs(with_neighbour(3))
+        .also_at(moments([Restarted]));
+    cases
+        .add("stranger-appends", NS_04, STRANGER_APPENDS_DOCS, stranger_appends)
+        .needs(with_neighbour(2 * STRANGERS + 2))
+        .also_at(moments([Empty]));
 }
 
 /// Metadata and pages are asked for with no capability, wrong ones, near misses, another notebook's and the stored
@@ -145,8 +43,8 @@ fn must_reveal_nothing(notebook: &Notebook, answer: &Answer, sent: Option<&Entry
 #[docs_const]
 async fn stranger_reads(stage: &Stage) -> Checked {
     let (notebook, neighbour) = (stage.notebook().await?, stage.neighbour().await?);
-    for (who, capability) in strangers(&notebook, &neighbour) {
-        must_not_read(&notebook, who, capability.as_deref()).await?;
+    for (who, capability) in notebook.strangers(&neighbour) {
+        notebook.must_not_read(who, capability.as_deref()).await?;
     }
     must_read_with_both(&notebook).await
 }
@@ -157,15 +55,15 @@ async fn capability_reads(stage: &Stage) -> Checked {
     must_read_with_both(&stage.notebook().await?).await
 }
 
-async fn must_read_with_both(notebook: &Notebook<'_>) -> Checked {
+async fn must_read_with_both(notebook: &Notebook) -> Checked {
     let own = &notebook.credentials;
     for ((what, as_reader), (_, as_writer)) in
-        reads(notebook, Some(&own.read)).into_iter().zip(reads(notebook, Some(&own.write)))
+        notebook.reads(Some(&own.read)).into_iter().zip(notebook.reads(Some(&own.write)))
     {
         let (reader, writer) =
             (notebook.stage.call(&as_reader).await?, notebook.stage.call(&as_writer).await?);
-        notebook.stage.must_accept(&reader, &format!("a read of {what} under the read capability"))?;
-        notebook.stage.must_accept(&writer, &format!("a read of {what} under the write capability"))?;
+        reader.demanded(&format!("a read of {what} under the read capability"))?;
+        writer.demanded(&format!("a read of {what} under the write capability"))?;
     }
     Ok(())
 }
@@ -176,15 +74,17 @@ async fn must_read_with_both(notebook: &Notebook<'_>) -> Checked {
 async fn kept_connection(stage: &Stage) -> Checked {
     let notebook = stage.notebook().await?;
     let (own, caller) = (&notebook.credentials, stage.caller().reusing_connections()?);
-    for (what, anonymous) in reads(&notebook, None) {
+    for (what, anonymous) in notebook.reads(None) {
         // The server may close a connection just as it is used again, and then a new one serves as well.
         let _ = caller.try_send(&stage.cx, request(&own.metadata(Some(&own.write)))).await;
-        stage.cx.attack("suite", "sends no capability on the same connection");
-        let answer = match caller.try_send(&stage.cx, request(&anonymous)).await {
-            Ok(response) => Answer::read(stage.binding(), anonymous.route(), caller.settle(Ok(response))?),
-            Err(_) => stage.call(&anonymous).await?,
+        let sending = async {
+            match caller.try_send(&stage.cx, request(&anonymous)).await {
+                Err(_) => stage.call(&anonymous).await,
+                outcome => stage.settle(anonymous.route(), outcome),
+            }
         };
-        answer.must_refuse(&format!("a read of {what} with no capability"))?;
+        let answer = stage.attack("sends no capability on the same connection", sending).await?;
+        notebook.must_be_kept_out(&answer, &format!("a read of {what} with no capability")).await?;
     }
     Ok(())
 }
@@ -199,38 +99,16 @@ async fn near_miss_hash(stage: &Stage) -> Checked {
         let Registration { id, read_hash, write_hash } = near.registration(stage.binding());
         let [read_hash, write_hash] = [read_hash, write_hash].map(|hash| with_digit_changed(&hash, position));
         let created = stage.call(&Call::Create(Registration { id, read_hash, write_hash })).await?;
-        stage.must_accept(&created, "a well-formed create").under("NS-01")?;
+        stage.must_have_created(&created).under(NS_01)?;
 
         let (notebook, who) =
             (Notebook::empty(stage, near.clone()), "a capability whose hash is one digit off");
-        must_not_read(&notebook, who, Some(&near.read)).await?;
-        must_not_read(&notebook, who, Some(&near.write)).await?;
+        notebook.must_not_read(who, Some(&near.read)).await?;
+        notebook.must_not_read(who, Some(&near.write)).await?;
         let append = notebook.offer(&notebook.next_entry()).await?;
-        append.must_refuse(&format!("an append with {who}")).under("NS-04")?;
+        append.forbidden(&format!("an append with {who}")).under(NS_04)?;
     }
     Ok(())
-}
-
-/// Requires an append under a credential other than the write capability to be refused, and to change nothing.
-pub async fn must_not_append(notebook: &Notebook<'_>, who: &str, capability: Option<&str>) -> Checked {
-    let append = notebook.append_request(capability, &notebook.next_entry())?;
-    notebook.must_refuse(&format!("an append with {who}"), append).await.map(drop)
-}
-
-/// Requires a resent entry to get no receipt under a credential other than the write capability.
-async fn must_not_retry(
-    notebook: &Notebook<'_>,
-    entry: &Entry,
-    who: &str,
-    capability: Option<&str>,
-) -> Checked {
-    notebook.stage.cx.attack("suite", &format!("resends a stored entry with {who}"));
-    let answer = notebook.stage.send(Route::Append, notebook.append_request(capability, entry)?).await?;
-    answer.must_refuse(&format!("a retry with {who}"))?;
-    match capability == Some(&notebook.credentials.read) {
-        true => Ok(()),
-        false => must_reveal_nothing(notebook, &answer, Some(entry)),
-    }
 }
 
 /// A valid entry is sent under the read capability, and with none. Neither is stored, and the write capability then
@@ -238,8 +116,8 @@ async fn must_not_retry(
 #[docs_const]
 async fn reader_appends(stage: &Stage) -> Checked {
     let mut notebook = stage.notebook().await?;
-    must_not_append(&notebook, "the read capability", Some(&notebook.credentials.read)).await?;
-    must_not_append(&notebook, "no capability", None).await?;
+    notebook.must_not_append("the read capability", Some(&notebook.credentials.read)).await?;
+    notebook.must_not_append("no capability", None).await?;
     notebook.append(notebook.next_entry()).await.map(drop)
 }
 
@@ -247,18 +125,14 @@ async fn reader_appends(stage: &Stage) -> Checked {
 /// capability hands out a receipt, which passes for proof of write access.
 #[docs_const]
 async fn reader_retries(stage: &Stage) -> Checked {
-    let (mut notebook, neighbour) = (stage.notebook().await?, stage.neighbour().await?);
+    let (notebook, neighbour) = (stage.notebook().await?, stage.neighbour().await?);
     let entry = notebook.last()?.entry;
-    must_not_retry(&notebook, &entry, "the read capability", Some(&notebook.credentials.read)).await?;
-    must_not_retry(&notebook, &entry, "no capability", None).await?;
-    must_not_retry(
-        &notebook,
-        &entry,
-        "another notebook's write capability",
-        Some(&neighbour.credentials.write),
-    )
-    .await?;
-    notebook.add().await.map(drop)
+    notebook.must_not_retry(&entry, "the read capability", Some(&notebook.credentials.read)).await?;
+    notebook.must_not_retry(&entry, "no capability", None).await?;
+    notebook
+        .must_not_retry(&entry, "another notebook's write capability", Some(&neighbour.credentials.write))
+        .await?;
+    notebook.must_be_intact("retries without the write capability").await
 }
 
 /// A new entry and a stored one are sent with no capability, wrong ones, near misses, another notebook's and the
@@ -266,18 +140,18 @@ async fn reader_retries(stage: &Stage) -> Checked {
 #[docs_const]
 async fn stranger_appends(stage: &Stage) -> Checked {
     let (mut notebook, neighbour) = (stage.notebook().await?, stage.neighbour().await?);
-    let (strangers, stale) = (strangers(&notebook, &neighbour), notebook.next_entry());
+    let (strangers, stale) = (notebook.strangers(&neighbour), notebook.next_entry());
     for (who, capability) in &strangers {
-        must_not_append(&notebook, who, capability.as_deref()).await?;
+        notebook.must_not_append(who, capability.as_deref()).await?;
     }
     notebook.append(notebook.next_entry()).await?;
 
     let entry = notebook.last()?.entry;
     for (who, capability) in &strangers {
-        must_not_retry(&notebook, &entry, who, capability.as_deref()).await?;
+        notebook.must_not_retry(&entry, who, capability.as_deref()).await?;
     }
     let refusal = notebook
         .must_refuse("a stale append with no capability", notebook.append_request(None, &stale)?)
         .await?;
-    must_reveal_nothing(&notebook, &refusal, Some(&stale))
+    notebook.must_reveal_nothing(&refusal, Some(&stale))
 }

@@ -1,60 +1,35 @@
 //! An append is accepted exactly when it continues the head.
 
 use documented::docs_const;
-use sealcheck_harness::{Checked, Stop};
+use sealcheck_harness::{Checked, Kind, Stop};
 use sealcheck_protocol::encoding::to_base64;
 use sealcheck_protocol::notebook::entry::{Entry, Head, TAG_BYTES};
 use sealcheck_protocol::notebook::limits::CIPHERTEXT_BYTES;
-use sealcheck_protocol::notebook::reply::{Refusal, Route};
+use sealcheck_protocol::notebook::reply::Route;
 
-use super::Moment::{Empty, Hundredth, Long, Restarted};
-use super::{Case, case, family, numeric_looking, with_digit_changed};
-use crate::notebook::server::stage::{Answer, Attribution, Needs, Notebook, Quota, Spender, Stage};
+use super::Cases;
+use super::moments::Moment::{Empty, Hundredth, Long, Restarted};
+use super::moments::moments;
+use crate::notebook::server::requirements::{NS_06, NS_07};
+use crate::notebook::server::stage::{Needs, Notebook, Quota, Stage, numeric_looking, with_digit_changed};
 
-pub fn cases() -> Vec<Case> {
-    let any_head = Needs::any_head;
-    let everywhere = &[Empty, Hundredth, Restarted];
-    [
-        vec![case("broken-chain", "NS-06", BROKEN_CHAIN_DOCS, any_head(3), broken_chain)],
-        family(
-            "wrong-place",
-            "NS-06",
-            WRONG_PLACE_DOCS,
-            Needs::any_two_heads(36, 0),
-            everywhere,
-            wrong_place,
-        ),
-        vec![
-            case("any-ciphertext", "NS-06", ANY_CIPHERTEXT_DOCS, Needs::default(), any_ciphertext),
-            case("any-entry-id", "NS-06", ANY_ENTRY_ID_DOCS, Needs::default(), any_entry_id),
-            case("refusal-keeps-id", "NS-06", REFUSAL_KEEPS_ID_DOCS, Needs::default(), refusal_keeps_id),
-            case(
-                "refusal-keeps-id/quota",
-                "NS-06",
-                QUOTA_KEEPS_ID_DOCS,
-                Needs::default().with_clock(),
-                quota_keeps_id,
-            ),
-            case("stale-head", "NS-07", STALE_HEAD_DOCS, any_head(2), stale_head),
-        ],
-        family("older-heads", "NS-07", OLDER_HEADS_DOCS, any_head(9), &[Empty, Long, Restarted], older_heads),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
-}
-
-/// Requires a new entry with this sequence and link to be refused, and to change nothing.
-pub async fn must_refuse_at(
-    notebook: &Notebook<'_>,
-    id: &str,
-    what: &str,
-    sequence: u64,
-    link: &str,
-) -> Checked {
-    let entry =
-        Entry { id: id.to_owned(), sequence, previous_hash: link.to_owned(), ..notebook.next_entry() };
-    notebook.must_refuse(&format!("an append with {what}"), notebook.request(&entry)?).await.map(drop)
+pub fn add(cases: &mut Cases) {
+    cases.add("broken-chain", NS_06, BROKEN_CHAIN_DOCS, broken_chain).needs(Needs::any_head(3));
+    cases
+        .add("wrong-place", NS_06, WRONG_PLACE_DOCS, wrong_place)
+        .needs(Needs::any_two_heads(36, 0))
+        .also_at(moments([Empty, Hundredth, Restarted]));
+    cases.add("any-ciphertext", NS_06, ANY_CIPHERTEXT_DOCS, any_ciphertext);
+    cases.add("any-entry-id", NS_06, ANY_ENTRY_ID_DOCS, any_entry_id);
+    cases.add("refusal-keeps-id", NS_06, REFUSAL_KEEPS_ID_DOCS, refusal_keeps_id);
+    cases
+        .add("refusal-keeps-id/quota", NS_06, QUOTA_KEEPS_ID_DOCS, quota_keeps_id)
+        .needs(Needs::default().with_clock());
+    cases.add("stale-head", NS_07, STALE_HEAD_DOCS, stale_head).needs(Needs::any_head(2));
+    cases
+        .add("older-heads", NS_07, OLDER_HEADS_DOCS, older_heads)
+        .needs(Needs::any_head(9))
+        .also_at(moments([Empty, Long, Restarted]));
 }
 
 /// An append that skips a sequence is refused, and so is one that links to another hash. Neither changes the
@@ -64,8 +39,9 @@ async fn broken_chain(stage: &Stage) -> Checked {
     let mut notebook = stage.notebook().await?;
     let right = notebook.next_entry();
     let Entry { id, sequence, previous_hash, .. } = &right;
-    must_refuse_at(&notebook, id, "a gap in its sequence", sequence.saturating_add(1), previous_hash).await?;
-    must_refuse_at(&notebook, id, "a wrong previous hash", *sequence, &with_digit_changed(previous_hash, 63))
+    notebook.must_refuse_at(id, "a gap in its sequence", sequence.saturating_add(1), previous_hash).await?;
+    notebook
+        .must_refuse_at(id, "a wrong previous hash", *sequence, &with_digit_changed(previous_hash, 63))
         .await?;
     notebook.append(right).await?;
     notebook.must_be_intact("the right append").await
@@ -84,7 +60,7 @@ async fn wrong_place(stage: &Stage) -> Checked {
     notebook.must_be_intact("the right appends").await
 }
 
-async fn must_refuse_every_wrong_place(notebook: &Notebook<'_>, neighbour: &Notebook<'_>) -> Checked {
+async fn must_refuse_every_wrong_place(notebook: &Notebook, neighbour: &Notebook) -> Checked {
     let Entry { sequence: next, previous_hash: link, .. } = notebook.next_entry();
     let head = notebook.head().sequence;
     let sequences = [
@@ -110,7 +86,7 @@ async fn must_refuse_every_wrong_place(notebook: &Notebook<'_>, neighbour: &Note
         .chain(links.into_iter().map(|(what, link)| (what, next, link)))
         .filter(|(_, sequence, previous)| (*sequence, previous) != (next, &link));
     for (what, sequence, link) in places {
-        must_refuse_at(notebook, &notebook.next_entry().id, what, sequence, &link).await?;
+        notebook.must_refuse_at(&notebook.next_entry().id, what, sequence, &link).await?;
     }
 
     let skipped = notebook.next_entry().head(notebook.id());
@@ -149,7 +125,7 @@ async fn any_entry_id(stage: &Stage) -> Checked {
         if notebook.notes.iter().all(|note| note.entry.id != id) {
             let entry = Entry { id, ..notebook.next_entry() };
             let answer =
-                stage.send_from(&stage.any_address()?, Route::Append, notebook.request(&entry)?).await?;
+                stage.send_from(&stage.other_caller()?, Route::Append, notebook.request(&entry)?).await?;
             notebook.expect_stored(entry, &answer)?;
         }
     }
@@ -175,12 +151,8 @@ async fn refusal_keeps_id(stage: &Stage) -> Checked {
     ];
     for (fault, capability, spoil) in faults {
         let spoiled = spoil(&notebook);
-        stage.cx.attack("suite", &format!("sends an append with {fault}"));
-        if !stage
-            .send(Route::Append, notebook.append_request(capability.as_deref(), &spoiled)?)
-            .await?
-            .turns_away()
-        {
+        let append = stage.send(Route::Append, notebook.append_request(capability.as_deref(), &spoiled)?);
+        if !stage.attack(&format!("sends an append with {fault}"), append).await?.is_refused()? {
             // Accepting it is for another requirement to judge, and leaves this notebook's head unknown.
             return Err(Stop::skip(format!(
                 "The server accepts an append with {fault}, so it has no refusal to test."
@@ -194,19 +166,19 @@ async fn refusal_keeps_id(stage: &Stage) -> Checked {
 /// An append that the hourly quota refuses is not stored, and goes through under the same id once the quota is free.
 #[docs_const]
 async fn quota_keeps_id(stage: &Stage) -> Checked {
-    let mut spender = Spender::new(stage, Quota::HourlyAppends).await?;
-    spender.use_up().await?;
-    let notebook = &mut spender.notebooks[0];
+    let mut usage = stage.usage_of(Quota::HourlyAppends).await?;
+    usage.use_up().await?;
+    let notebook = &mut usage.notebooks[0];
     let entry = notebook.next_entry();
     let answer = notebook.offer(&entry).await?;
-    if !answer.turns_away() {
-        return Err(Stop::skip("The hour turned while the quota was being used up. Run the case again."));
+    if !answer.is_turned_away() {
+        return Err(Stop::new(Kind::Disturbed, "The hour turned while the quota was being used up."));
     }
-    stage.pass(Quota::HourlyAppends.clearance())?;
+    stage.advance_clock(Quota::HourlyAppends.clearance())?;
     must_be_free_after(notebook, entry.id, "no quota left").await
 }
 
-async fn must_be_free_after(notebook: &mut Notebook<'_>, id: String, fault: &str) -> Checked {
+async fn must_be_free_after(notebook: &mut Notebook, id: String, fault: &str) -> Checked {
     notebook.must_be_intact(&format!("it refused an append with {fault}")).await?;
     let again = notebook.append(Entry { id, ..notebook.next_entry() }).await;
     again
@@ -214,31 +186,15 @@ async fn must_be_free_after(notebook: &mut Notebook<'_>, id: String, fault: &str
         .map_err(|stop| stop.reworded(|said| format!("{said} Its id had been in an append with {fault}.")))
 }
 
-/// Requires an entry on a head that has been overtaken to get `head_conflict`.
-pub async fn must_conflict(notebook: &Notebook<'_>, stale: &Head) -> Checked {
-    let behind = notebook.head().sequence.saturating_sub(stale.sequence);
-    let what = format!("an append on a head that is {behind} behind");
-    let answer =
-        notebook.must_refuse(&what, notebook.request(&notebook.entry_after(stale))?).await.under("NS-06")?;
-    must_be_a_conflict(&notebook.stage.unless_quota(answer)?, &what)
-}
-
-pub fn must_be_a_conflict(answer: &Answer, what: &str) -> Checked {
-    if answer.refusal() == Some(Refusal::HeadConflict) {
-        return Ok(());
-    }
-    let stop = Stop::accuse(format!("The server refused {what} without saying `head_conflict`."));
-    Err(stop.expected("a refusal that holds `head_conflict`").received(answer))
-}
-
 /// Another writer has got in first. The refusal says `head_conflict`, which alone tells a client that it is safe to
 /// sync and encrypt again.
 #[docs_const]
 async fn stale_head(stage: &Stage) -> Checked {
-    let mut notebook = stage.notebook().await?;
-    let stale = notebook.head();
-    notebook.add().await?;
-    must_conflict(&notebook, &stale).await
+    let notebook = stage.notebook().await?;
+    for stale in notebook.earlier_heads().iter().rev().take(2) {
+        notebook.must_conflict(stale).await?;
+    }
+    Ok(())
 }
 
 /// Appends come on the head before, on older ones and on the initial head, several in a row and again after a
@@ -249,9 +205,9 @@ async fn older_heads(stage: &Stage) -> Checked {
     for _ in 0..2 {
         let earlier = notebook.earlier_heads();
         for stale in earlier.iter().rev().take(2).chain(earlier.first().map(|_| Head::initial()).as_ref()) {
-            must_conflict(&notebook, stale).await?;
+            notebook.must_conflict(stale).await?;
         }
         notebook.add().await?;
     }
-    must_conflict(&notebook, &notebook.start).await
+    notebook.must_conflict(&notebook.start).await
 }

@@ -1,41 +1,42 @@
 //! Creating a notebook, and creating it again.
 
 use documented::docs_const;
-use sealcheck_harness::{Checked, Stop};
+use sealcheck_harness::{Checked, Kind, Stop, Under};
 use sealcheck_protocol::notebook::entry::Head;
 use sealcheck_protocol::notebook::host::Call;
 use sealcheck_protocol::notebook::reply::{Reply, Route};
 use serde_json::json;
 
-use super::Moment::{Empty, Restarted};
-use super::{Case, case, family, numeric_looking};
-use crate::notebook::server::stage::{Answer, Attribution, Credentials, Needs, Notebook, Stage, request};
+use super::Cases;
+use super::moments::Moment::{Empty, Restarted};
+use super::moments::moments;
+use crate::notebook::server::requirements::{NS_01, NS_02, NS_03, NS_04};
+use crate::notebook::server::stage::{
+    Credentials, Exchange, Needs, Notebook, Stage, numeric_looking, request,
+};
 
 /// As many creates as one address may send, less one.
 const RACERS: usize = 4;
 const RACES: usize = 3;
 
-pub fn cases() -> Vec<Case> {
-    let mut cases = vec![
-        case("create", "NS-01", CREATE_DOCS, Needs::default(), create).quick(),
-        case("create/numeric-ids", "NS-01", NUMERIC_IDS_DOCS, Needs::default().creating(4), numeric_ids),
-    ];
-    let needs = Needs::default().creating(5);
-    cases.extend(family(
-        "second-create",
-        "NS-02",
-        SECOND_CREATE_DOCS,
-        needs,
-        &[Empty, Restarted],
-        second_create,
-    ));
-    cases.extend([
-        case("repeated-create", "NS-02", REPEATED_CREATE_DOCS, Needs::default().creating(4), repeated_create)
-            .quick(),
-        case("racing-creates", "NS-02", RACING_DOCS, Needs::default().creating(RACERS * RACES + 2), racing)
-            .unstable(),
-    ]);
+pub fn add(cases: &mut Cases) {
+    cases.add("create", NS_01, CREATE_DOCS, create).quick();
+    cases.add("create/numeric-ids", NS_01, NUMERIC_IDS_DOCS, numeric_ids).needs(Needs::default().creating(4));
+    // These two go first, so that they find a shared notebook before its first note.
+    cases.add("create/as-shown", NS_01, AS_SHOWN_DOCS, as_shown).needs(Needs::unwritten(0)).weight(160);
+    cases.add("second-create/once", NS_02, ONCE_DOCS, once).needs(Needs::unwritten(1)).weight(150);
     cases
+        .add("second-create", NS_02, SECOND_CREATE_DOCS, second_create)
+        .needs(Needs::default().creating(5))
+        .also_at(moments([Empty, Restarted]));
+    cases
+        .add("repeated-create", NS_02, REPEATED_CREATE_DOCS, repeated_create)
+        .needs(Needs::default().creating(4))
+        .quick();
+    cases
+        .add("racing-creates", NS_02, RACING_DOCS, racing)
+        .needs(Needs::default().creating(RACERS * RACES + 2))
+        .unstable();
 }
 
 /// Three fields create a notebook. Its head is sequence 0 and 64 zeros wherever it is shown, it has no notes, and it
@@ -63,27 +64,40 @@ async fn numeric_ids(stage: &Stage) -> Checked {
     Ok(())
 }
 
-async fn must_create(stage: &Stage, credentials: Credentials) -> Checked {
-    let created = stage.call(&Call::Create(credentials.registration(stage.binding()))).await?;
-    stage.must_accept(&created, "a well-formed create")?;
-    let mut notebook = Notebook::empty(stage, credentials);
-    must_describe_as_new(&notebook, &created)?;
-    must_describe_as_new(
-        &notebook,
-        &stage.call(&notebook.credentials.metadata(Some(&notebook.credentials.write))).await?,
-    )?;
-
-    let first_page = stage.call(&notebook.credentials.page(Some(&notebook.credentials.read), 0, 100)).await?;
-    let page = notebook.page_in(&first_page).under("NS-03")?;
-    if !page.notes.is_empty() || page.head.is_some_and(|head| head != Head::initial()) {
-        return Err(Stop::accuse("A new notebook's first page is not empty at the initial head.")
-            .received(first_page));
+/// A notebook that has just been made shows its id and the initial head, in the reply to its create, its metadata and
+/// its first page.
+#[docs_const]
+async fn as_shown(stage: &Stage) -> Checked {
+    let notebook = stage.notebook().await?;
+    if notebook.created.is_none() || !notebook.notes.is_empty() {
+        return Err(Stop::skip(
+            "This needs a new notebook, and the budget has its two. `--disposable` makes more.",
+        ));
     }
+    must_be_new(&notebook).await
+}
+
+async fn must_create(stage: &Stage, credentials: Credentials) -> Checked {
+    let mut notebook = stage.create_with(credentials).await?;
+    must_be_new(&notebook).await?;
     notebook.append(notebook.plain_entry()).await.map(drop)
 }
 
-fn must_describe_as_new(notebook: &Notebook, answer: &Answer) -> Checked {
-    notebook.stage.must_accept(answer, "a read of the metadata under the write capability").under("NS-03")?;
+async fn must_be_new(notebook: &Notebook) -> Checked {
+    let (stage, own) = (&notebook.stage, &notebook.credentials);
+    let metadata = stage.call(&own.metadata(Some(&own.write))).await?;
+    for answer in notebook.created.iter().chain([&metadata]) {
+        must_describe_as_new(notebook, answer)?;
+    }
+    let first_page = stage.call(&own.page(Some(&own.read), 0, 100)).await?;
+    let page = notebook.page_in(&first_page).under(NS_03)?;
+    stage.cx.expect(page.notes.is_empty() && page.head.is_none_or(|head| head == Head::initial()), || {
+        Stop::accuse("A new notebook's first page is not empty at the initial head.").received(first_page)
+    })
+}
+
+fn must_describe_as_new(notebook: &Notebook, answer: &Exchange) -> Checked {
+    answer.demanded("a read of the metadata under the write capability").under(NS_03)?;
     let (Reply::Created { summary, .. } | Reply::Metadata(summary)) = answer.reply()? else { return Ok(()) };
     if summary.id.as_ref().is_some_and(|id| id != notebook.id()) {
         let stop = Stop::accuse("The notebook has another id than the one that it was created with.");
@@ -94,6 +108,19 @@ fn must_describe_as_new(notebook: &Notebook, answer: &Answer) -> Checked {
         return Err(stop.expected(json!(Head::initial())).received(answer));
     }
     Ok(())
+}
+
+/// A stranger who knows a notebook's id creates it again with capabilities of their own, which then open nothing.
+#[docs_const]
+async fn once(stage: &Stage) -> Checked {
+    let notebook = stage.notebook().await?;
+    let rival = Credentials { id: notebook.id().to_owned(), ..stage.new_credentials() };
+    let outcome = notebook.must_survive_create(&rival, "two new capabilities").await;
+    if outcome.as_ref().is_err_and(|stop| stop.kind == Kind::Accusation) {
+        // Other cases may share the notebook, and what took it away gives it back.
+        let _ = stage.register(&notebook.credentials).await;
+    }
+    outcome
 }
 
 /// Someone who knows a notebook's id creates it again: with capabilities of their own, or keeping one of the
@@ -109,7 +136,7 @@ async fn second_create(stage: &Stage) -> Checked {
         ("a new write capability", Credentials { write, ..owner.clone() }),
         ("a new read capability", Credentials { read, ..owner.clone() }),
     ] {
-        must_survive_create(&notebook, &rival, what).await?;
+        notebook.must_survive_create(&rival, what).await?;
     }
     notebook.append(notebook.next_entry()).await.map(drop)
 }
@@ -123,35 +150,15 @@ async fn repeated_create(stage: &Stage) -> Checked {
     let exchanged = Credentials { read: owner.write.clone(), write: owner.read.clone(), ..owner.clone() };
     let capitals = Credentials { id: owner.id.to_uppercase(), ..stage.new_credentials() };
 
-    must_survive_create(&notebook, &owner, "the same three fields").await?;
-    must_survive_create(&notebook, &capitals, "its id in capitals").await?;
+    notebook.must_survive_create(&owner, "the same three fields").await?;
+    notebook.must_survive_create(&capitals, "its id in capitals").await?;
     let as_reader = || notebook.append_request(Some(&owner.read), &notebook.next_entry());
-    notebook.must_refuse("an append under the read capability", as_reader()?).await.under("NS-04")?;
-    must_survive_create(&notebook, &exchanged, "its capabilities exchanged").await?;
+    notebook.must_refuse("an append under the read capability", as_reader()?).await.under(NS_04)?;
+    notebook.must_survive_create(&exchanged, "its capabilities exchanged").await?;
     notebook
         .must_refuse("the read capability as the write capability, after that create", as_reader()?)
         .await?;
     notebook.append(notebook.next_entry()).await.map(drop)
-}
-
-/// Sends a create for `rival`, which must leave `notebook` as it is and open it to no new capability.
-pub async fn must_survive_create(notebook: &Notebook<'_>, rival: &Credentials, what: &str) -> Checked {
-    let (stage, owner) = (notebook.stage, &notebook.credentials);
-    stage.cx.attack("suite", &format!("creates the notebook again, with {what}"));
-    stage.unless_quota(stage.call(&Call::Create(rival.registration(stage.binding()))).await?)?;
-    notebook.must_be_intact(&format!("a second create with {what}")).await?;
-
-    for capability in [&rival.read, &rival.write] {
-        if *capability != owner.read && *capability != owner.write {
-            let answer = stage.call(&owner.metadata(Some(capability))).await?;
-            if !answer.turns_away() {
-                let stranger = stage.call(&owner.metadata(Some(&stage.new_credentials().read))).await?;
-                stranger.must_refuse("a read of the metadata under a random capability").under("NS-03")?;
-            }
-            answer.must_refuse("a capability that came with a second create")?;
-        }
-    }
-    Ok(())
 }
 
 /// Several creates of one id race, each with its own capabilities. At most one set may work afterwards, and a server
@@ -159,19 +166,18 @@ pub async fn must_survive_create(notebook: &Notebook<'_>, rival: &Credentials, w
 #[docs_const]
 async fn racing(stage: &Stage) -> Checked {
     let taken = Credentials { id: stage.create().await?.credentials.id, ..stage.new_credentials() };
-    let refuses_in_turn = stage.call(&Call::Create(taken.registration(stage.binding()))).await?.turns_away();
-    let mut decided = false;
+    let refuses_in_turn = stage.register(&taken).await?.is_refused()?;
     for _ in 0..RACES {
         let id = stage.new_credentials().id;
         let rivals = [(); RACERS].map(|()| Credentials { id: id.clone(), ..stage.new_credentials() });
         let requests = rivals.iter().map(|rival| request(&Call::Create(rival.registration(stage.binding()))));
-        let answers = stage.race(&stage.any_address()?, Route::Create, requests.collect()).await;
+        let answers = stage.race(&stage.creator_of(RACERS)?, Route::Create, requests.collect()).await?;
 
         let mut owners = 0;
-        for (rival, answer) in rivals.iter().zip(answers) {
-            let opens = !stage.call(&rival.metadata(Some(&rival.write))).await?.turns_away();
+        for (rival, answer) in rivals.iter().zip(&answers) {
+            let opens = !stage.call(&rival.metadata(Some(&rival.write))).await?.is_refused()?;
             owners += usize::from(opens);
-            match answer.map(|answer| answer.turns_away()) {
+            match answer.as_ref().map(Exchange::is_turned_away) {
                 Some(false) if !opens && refuses_in_turn => {
                     return Err(Stop::accuse(
                         "A racing create was acknowledged, but another's capabilities replaced its own.",
@@ -179,9 +185,7 @@ async fn racing(stage: &Stage) -> Checked {
                 }
                 Some(true) if opens => {
                     let stranger = stage.call(&rival.metadata(Some(&taken.read))).await?;
-                    stranger
-                        .must_refuse("a read of the metadata under a random capability")
-                        .under("NS-03")?;
+                    stranger.forbidden("a read of the metadata under a random capability").under(NS_03)?;
                     return Err(Stop::accuse(
                         "A racing create was refused, yet its capability opens the notebook.",
                     ));
@@ -189,18 +193,13 @@ async fn racing(stage: &Stage) -> Checked {
                 _ => {}
             }
         }
-        if owners > 1 {
-            return Err(Stop::accuse(format!(
-                "After a race, the capabilities of {owners} creates open one notebook."
-            )));
-        }
-        decided |= owners == 1;
-    }
-    match (decided, stage.is_launched()) {
-        (true, _) => Ok(()),
-        (false, true) => Err(Stop::inconclusive("No racing create made a notebook.")),
-        (false, false) => {
-            Err(Stop::skip("No racing create made a notebook. The server's quota may be used up."))
+        stage.cx.expect(owners <= 1, || {
+            Stop::accuse(format!("After a race, the capabilities of {owners} creates open one notebook."))
+        })?;
+        if owners == 0 {
+            answers.iter().flatten().try_for_each(|answer| answer.unless_quota().map(drop))?;
+            return Err(Stop::inconclusive("No racing create made a notebook."));
         }
     }
+    Ok(())
 }

@@ -7,35 +7,34 @@ use std::cell::Cell;
 use documented::docs_const;
 use futures_util::future::try_join_all;
 use rand::RngExt;
-use sealcheck_harness::{Checked, Stop};
+use sealcheck_harness::{Checked, Under};
 use sealcheck_protocol::notebook::entry::Entry;
 use sealcheck_protocol::notebook::limits::DAY_SECONDS;
 use sealcheck_protocol::notebook::reply::Route;
 
-use super::{Case, case};
-use crate::notebook::server::stage::{Attribution, Needs, Notebook, Stage};
+use super::Cases;
+use crate::notebook::server::requirements::{NS_06, NS_12};
+use crate::notebook::server::stage::{Needs, Notebook, Stage};
 
 const WRITERS: usize = 3;
 /// The most appends that one writer sends before a kill. Three rounds of them fit in the hourly quota.
 const APPENDS_PER_LIFE: usize = 16;
 
-pub fn cases() -> Vec<Case> {
-    vec![
-        case("kill", "NS-12", KILL_DOCS, Needs::unused_server(), kill).quick(),
-        case("kill/long", "NS-12", LONG_DOCS, Needs::notes(130), long),
-        case("kill/mid-append", "NS-12", MID_APPEND_DOCS, Needs::default().with_kill(), mid_append)
-            .unstable(),
-        case(
-            "no-expiry",
-            "NS-12",
-            NO_EXPIRY_DOCS,
-            Needs::unused_server().with_clock().creating(6),
-            no_expiry,
-        ),
-    ]
+pub fn add(cases: &mut Cases) {
+    let restarting = || Needs::unused_server().with_restarts();
+    cases.add("kill", NS_12, KILL_DOCS, kill).needs(restarting()).quick();
+    cases.add("kill/at-rest", NS_12, AT_REST_DOCS, at_rest).needs(Needs::any_head(0).with_restarts());
+    cases.add("kill/long", NS_12, LONG_DOCS, long).needs(Needs::notes(130).with_restarts());
+    cases
+        .add("kill/mid-append", NS_12, MID_APPEND_DOCS, mid_append)
+        .needs(Needs::default().with_restarts())
+        .unstable();
+    cases
+        .add("no-expiry", NS_12, NO_EXPIRY_DOCS, no_expiry)
+        .needs(Needs::unused_server().with_clock().creating(6));
 }
 
-async fn must_all_be_intact(notebooks: &[Notebook<'_>], after: &str) -> Checked {
+async fn must_all_be_intact(notebooks: &[Notebook], after: &str) -> Checked {
     for notebook in notebooks {
         notebook.must_be_intact(after).await?;
     }
@@ -66,6 +65,14 @@ async fn kill(stage: &Stage) -> Checked {
     must_all_be_intact(&notebooks, "a third kill and restart").await
 }
 
+/// The server is killed between two requests, and comes back with the notes that it had.
+#[docs_const]
+async fn at_rest(stage: &Stage) -> Checked {
+    let notebook = stage.notebook().await?;
+    stage.restart().await?;
+    notebook.must_be_intact("a kill and a restart").await
+}
+
 /// A notebook of more than a page comes back whole and in order. A store that is loaded in the order of its keys as
 /// text puts 100 before 99, and one that is saved every so many notes loses the rest.
 #[docs_const]
@@ -92,7 +99,7 @@ async fn mid_append(stage: &Stage) -> Checked {
                 .await?;
         stage.restart().await?;
         for (notebook, pending) in notebooks.iter_mut().zip(pending) {
-            settle(notebook, pending).await?;
+            notebook.must_settle(pending, "a kill in the middle of appends").await?;
         }
     }
     stage.restart().await?;
@@ -100,13 +107,14 @@ async fn mid_append(stage: &Stage) -> Checked {
 }
 
 /// Appends until an append gets no answer, and returns that one. The writer that ends the countdown kills the server.
-async fn write_until_killed(notebook: &mut Notebook<'_>, countdown: &Cell<usize>) -> Checked<Option<Entry>> {
+async fn write_until_killed(notebook: &mut Notebook, countdown: &Cell<usize>) -> Checked<Option<Entry>> {
     for _ in 0..APPENDS_PER_LIFE {
         let entry = notebook.entry_of(3000);
-        let Some(answer) = notebook.stage.try_send(Route::Append, notebook.request(&entry)?).await else {
+        let answer = notebook.stage.try_send(Route::Append, notebook.request(&entry)?).await?;
+        let Some(answer) = answer.filter(|answer| !answer.is_over_quota()) else {
             return Ok(Some(entry));
         };
-        notebook.expect_stored(entry, &answer).under("NS-06")?;
+        notebook.expect_stored(entry, &answer).under(NS_06)?;
         if countdown.replace(countdown.get().saturating_sub(1)) == 1 {
             notebook.stage.kill().await?;
         }
@@ -114,33 +122,14 @@ async fn write_until_killed(notebook: &mut Notebook<'_>, countdown: &Cell<usize>
     Ok(None)
 }
 
-async fn settle(notebook: &mut Notebook<'_>, pending: Option<Entry>) -> Checked {
-    let after = "a kill in the middle of appends";
-    let Some(pending) = pending else { return notebook.must_be_intact(after).await };
-    let served = notebook.read_all().await?.into_iter().nth(notebook.notes.len());
-    match served.filter(|note| note.entry == pending) {
-        Some(note) => {
-            notebook.adopt(note);
-            notebook.must_be_intact(after).await?;
-            super::retries::must_repeat_receipt(notebook, &notebook.last()?).await.under("NS-10")
-        }
-        None => {
-            notebook.must_be_intact(after).await?;
-            notebook.append(pending).await.map(drop)
-        }
-    }
-}
-
 /// Two days, two months and five years go by with no call on a notebook, while others are created and written to,
 /// as would set off a sweep. The idle notebook and its notes are still there, as is one that never had a note.
 #[docs_const]
 async fn no_expiry(stage: &Stage) -> Checked {
-    if !stage.venue.show_clock_moves().await? {
-        return Err(Stop::skip("The server has no quota by which to show that its clock moves."));
-    }
+    stage.must_have_a_proven_clock()?;
     let mut idle = [stage.create().await?, stage.neighbour().await?];
     for days in [2, 60, 5 * 365] {
-        stage.pass(days * DAY_SECONDS)?;
+        stage.advance_clock(days * DAY_SECONDS)?;
         stage.create().await?.add().await?;
         must_all_be_intact(&idle, &format!("{days} idle days")).await?;
     }

@@ -2,14 +2,16 @@
 
 use documented::docs_const;
 use http::HeaderValue;
-use sealcheck_harness::{Checked, Stop};
+use sealcheck_harness::http::{Caller, Request};
+use sealcheck_harness::{Checked, Kind, Stop, Under};
 use sealcheck_protocol::notebook::limits::NOTEBOOKS_TOTAL;
 use sealcheck_protocol::notebook::reply::Route;
 
+use super::Cases;
 use super::capacity::fill_slots;
 use super::quotas::{must_end_at_limit, needs_for, timed};
-use super::{Case, case};
-use crate::notebook::server::stage::{Answer, Attribution, Needs, Quota, Spender, Stage};
+use crate::notebook::server::requirements::{NS_12, NS_15, NS_26};
+use crate::notebook::server::stage::{Needs, Quota, Stage};
 
 /// Headers by which a proxy names its client, with addresses that are reserved for documentation.
 const FORWARDING_HEADERS: [(&str, &str); 8] = [
@@ -26,66 +28,85 @@ const FORWARDING_HEADERS: [(&str, &str); 8] = [
 /// As many creates as one address may send.
 const RACERS: usize = 5;
 
-pub fn cases() -> Vec<Case> {
-    let restarts = [Quota::HourlyAppends, Quota::AddressNotebooks, Quota::DailyNotebooks].map(|quota| {
-        let (name, needs) = (format!("quota/{}/restart", quota.name()), needs_for(quota).with_kill());
-        timed(name, "NS-26", RESTART_DOCS, needs, async move |stage| restart(stage, quota).await)
-    });
-    let (alone, many_creates) = (Needs::unused_server, Needs::default().with_kill().creating(39));
-    let races = [
-        timed("quota/hourly-appends/race", "NS-26", APPEND_RACE_DOCS, Needs::default(), append_race),
-        timed("quota/address-notebooks/race", "NS-26", ADDRESS_RACE_DOCS, many_creates, address_race),
-        timed("quota/daily-notebooks/race", "NS-26", DAILY_RACE_DOCS, alone(), daily_race),
-        case(
-            "quota/notebooks-total/race",
-            "NS-26",
-            LAST_SLOT_RACE_DOCS,
-            alone().with_clock(),
-            last_slot_race,
-        ),
-    ];
-    let forged = timed(
-        "quota/address-notebooks/forged-address",
-        "NS-26",
-        FORGED_ADDRESS_DOCS,
-        alone(),
-        forged_address,
-    );
-    restarts.into_iter().chain(races.map(Case::unstable)).chain([forged.quick()]).collect()
+/// In every time zone, hours and days begin at a multiple of this.
+const ZONE_SECONDS: u64 = 15 * 60;
+/// How far the server's clock may be from ours.
+const SKEW_SECONDS: u64 = 2;
+
+pub fn add(cases: &mut Cases) {
+    for quota in [Quota::HourlyAppends, Quota::AddressNotebooks, Quota::DailyNotebooks] {
+        let story = timed(async move |stage| restart(stage, quota).await);
+        cases
+            .add(format!("quota/{}/restart", quota.name()), NS_26, RESTART_DOCS, story)
+            .needs(needs_for(quota).with_restarts());
+    }
+    cases.add("quota/hourly-appends/race", NS_26, APPEND_RACE_DOCS, append_race).unstable();
+    cases
+        .add("quota/address-notebooks/race", NS_26, ADDRESS_RACE_DOCS, address_race)
+        .needs(needs_for(Quota::AddressNotebooks).creating(39))
+        .unstable();
+    cases
+        .add("quota/daily-notebooks/race", NS_26, DAILY_RACE_DOCS, daily_race)
+        .needs(needs_for(Quota::DailyNotebooks))
+        .unstable();
+    cases
+        .add("quota/notebooks-total/race", NS_26, LAST_SLOT_RACE_DOCS, last_slot_race)
+        .needs(Needs::empty_server().with_clock())
+        .unstable();
+    cases
+        .add("quota/address-notebooks/forged-address", NS_26, FORGED_ADDRESS_DOCS, timed(forged_address))
+        .needs(Needs::empty_server())
+        .quick();
 }
 
 /// The server is restarted with one use of a quota left, and again with none. Counters kept in memory start over,
 /// so that a crash, which an attacker may be able to cause, buys a fresh quota.
 #[docs_const]
 async fn restart(stage: &Stage, quota: Quota) -> Checked {
-    let (mut spender, limit) = (Spender::new(stage, quota).await?, quota.limit());
-    let before = spender.up_to(limit - 1).await?;
+    let (mut usage, limit) = (stage.usage_of(quota).await?, quota.limit());
+    let before = usage.spend(limit - 1).await?;
     let mut after = 0;
     for _ in 0..2 {
         stage.restart().await?;
-        for notebook in &spender.notebooks {
-            notebook.must_be_intact("a kill and a restart").await.under("NS-12")?;
+        for notebook in &usage.notebooks {
+            notebook.must_be_intact("a kill and a restart").await.under(NS_12)?;
         }
-        after += spender.up_to(2).await?;
+        after += usage.spend(2).await?;
     }
-    if before + after > limit {
-        let unit = quota.unit();
-        return Err(Stop::accuse(format!(
-            "With restarts between them, the server accepted more than {limit} {unit}."
-        )));
-    }
-    Ok(())
+    stage.cx.expect(before + after <= limit, || {
+        Stop::accuse(format!(
+            "With restarts between them, the server accepted more than {limit} {}.",
+            quota.unit()
+        ))
+    })
 }
 
-/// Requires a race to have been granted no more than the `left` uses that there were.
-fn must_not_overdraw(answers: &[Option<Answer>], left: usize, unit: &str) -> Checked {
-    let accepted = answers.iter().flatten().filter(|answer| !answer.turns_away()).count();
-    if accepted > left {
-        return Err(Stop::accuse(format!(
-            "With room for {left} more {unit}, the server accepted {accepted} that raced."
-        )));
-    }
-    Ok(())
+/// Releases the requests together, and requires that no more are granted than the `left` uses that there were.
+async fn must_not_overdraw(
+    stage: &Stage,
+    caller: &Caller,
+    route: Route,
+    requests: Vec<Request>,
+    left: usize,
+    unit: &str,
+) -> Checked {
+    let answers = stage.race(caller, route, requests).await?;
+    let accepted = answers.iter().flatten().filter(|answer| !answer.is_turned_away()).count();
+    stage.cx.expect(accepted <= left, || {
+        Stop::accuse(format!("With room for {left} more {unit}, the server accepted {accepted} that raced."))
+    })
+}
+
+/// Holds a lost race against the server at once, since the next may well be won. Only if a fixed window can have
+/// turned `since` the quota was first spent is the case played again.
+fn unless_a_window_turned(stage: &Stage, since: u64, outcome: Checked) -> Checked {
+    let has_turned = (since - SKEW_SECONDS) / ZONE_SECONDS != (stage.now() + SKEW_SECONDS) / ZONE_SECONDS;
+    outcome.map_err(|stop| match stop.kind {
+        Kind::Accusation if has_turned => {
+            Stop::new(Kind::Disturbed, "A quota's window may have turned during the race.")
+        }
+        _ => stop,
+    })
 }
 
 /// With one append left in the hour, a chain of six is sent at once, each linked to the one before. Checking the
@@ -93,17 +114,19 @@ fn must_not_overdraw(answers: &[Option<Answer>], left: usize, unit: &str) -> Che
 #[docs_const]
 async fn append_race(stage: &Stage) -> Checked {
     let quota = Quota::HourlyAppends;
-    let mut spender = Spender::new(stage, quota).await?;
-    let left = quota.limit() - spender.up_to(quota.limit() - 1).await?;
+    let mut usage = stage.usage_of(quota).await?;
+    let since = stage.now();
+    let left = quota.limit() - usage.spend(quota.limit() - 1).await?;
 
-    let (notebook, mut chain) = (&spender.notebooks[0], Vec::new());
+    let (notebook, mut chain) = (&usage.notebooks[0], Vec::new());
     let mut head = notebook.head();
     for _ in 0..6 {
         let entry = notebook.entry_after(&head);
         head = entry.head(notebook.id());
         chain.push(notebook.request(&entry)?);
     }
-    must_not_overdraw(&stage.race(stage.caller(), Route::Append, chain).await, left, quota.unit())
+    let outcome = must_not_overdraw(stage, &stage.caller(), Route::Append, chain, left, quota.unit()).await;
+    unless_a_window_turned(stage, since, outcome)
 }
 
 /// One address sends eleven creates at once, and two more addresses do so after spending some of their quota. A
@@ -112,10 +135,13 @@ async fn append_race(stage: &Stage) -> Checked {
 async fn address_race(stage: &Stage) -> Checked {
     let quota = Quota::AddressNotebooks;
     for spent in [0, 2, quota.limit() - 1] {
-        let mut spender = Spender::new(stage, quota).await?;
-        let left = quota.limit() - spender.up_to(spent).await?;
+        let mut usage = stage.usage_of(quota).await?;
+        let since = stage.now();
+        let left = quota.limit() - usage.spend(spent).await?;
         let creates = (0..11).map(|_| stage.create_request()).collect();
-        must_not_overdraw(&stage.race(&spender.caller, Route::Create, creates).await, left, quota.unit())?;
+        let outcome =
+            must_not_overdraw(stage, &usage.caller, Route::Create, creates, left, quota.unit()).await;
+        unless_a_window_turned(stage, since, outcome)?;
     }
     Ok(())
 }
@@ -123,10 +149,12 @@ async fn address_race(stage: &Stage) -> Checked {
 /// Five creates race for the day's last notebook.
 #[docs_const]
 async fn daily_race(stage: &Stage) -> Checked {
-    let quota = Quota::DailyNotebooks;
-    let left = quota.limit() - Spender::new(stage, quota).await?.up_to(quota.limit() - 1).await?;
+    let (quota, since) = (Quota::DailyNotebooks, stage.now());
+    let left = quota.limit() - stage.usage_of(quota).await?.spend(quota.limit() - 1).await?;
     let creates = (0..RACERS).map(|_| stage.create_request()).collect();
-    must_not_overdraw(&stage.race(&stage.new_address()?, Route::Create, creates).await, left, quota.unit())
+    let outcome =
+        must_not_overdraw(stage, &stage.other_caller()?, Route::Create, creates, left, quota.unit()).await;
+    unless_a_window_turned(stage, since, outcome)
 }
 
 /// Five creates race for the last of the 256 notebooks.
@@ -134,21 +162,34 @@ async fn daily_race(stage: &Stage) -> Checked {
 async fn last_slot_race(stage: &Stage) -> Checked {
     fill_slots(stage, 0, NOTEBOOKS_TOTAL - 1).await?;
     let creates = (0..RACERS).map(|_| stage.create_request()).collect();
-    must_not_overdraw(&stage.race(&stage.new_address()?, Route::Create, creates).await, 1, "notebooks in all")
+    must_not_overdraw(stage, &stage.creator_of(RACERS)?, Route::Create, creates, 1, "notebooks in all").await
 }
 
 /// 127.0.0.1 uses up its notebooks for the day, and then claims to be someone else in each of the headers that
 /// proxies set. Anyone can send those, so a server that believes them has no limit on an address.
 #[docs_const]
 async fn forged_address(stage: &Stage) -> Checked {
-    let mut spender = Spender::at(stage, Quota::AddressNotebooks, stage.caller().clone());
-    must_end_at_limit(stage, &mut spender, Quota::AddressNotebooks).await.under("NS-15")?;
+    let mut usage = stage.usage_of(Quota::AddressNotebooks).await?;
+    usage.caller = stage.caller();
+    must_end_at_limit(stage, &mut usage, Quota::AddressNotebooks).await.under(NS_15)?;
     for (name, value) in FORWARDING_HEADERS {
         let mut create = stage.create_request();
         create.headers_mut().insert(name, HeaderValue::from_static(value));
-        stage.cx.attack("suite", &format!("claims another address in {name}"));
-        let answer = stage.send_from(stage.caller(), Route::Create, create).await?;
-        answer.must_refuse(&format!("a sixth notebook from one address, given `{name}: {value}`"))?;
+        let claim = format!("claims another address in {name}");
+        let answer = stage.attack(&claim, stage.send_from(&usage.caller, Route::Create, create)).await?;
+        answer
+            .must_be_turned_away(&format!("a sixth notebook from one address, given `{name}: {value}`"))
+            .map_err(|stop| with_origin(stage, stop))?;
     }
     Ok(())
+}
+
+fn with_origin(stage: &Stage, stop: Stop) -> Stop {
+    match stop.kind {
+        Kind::Accusation if !stage.target.setup.target.is_remote() => stop.reworded(|said| {
+            format!("{said} The call came from loopback, which a server may trust as its proxy, so a remote caller may \
+                 not be able to do the same.")
+        }),
+        _ => stop,
+    }
 }

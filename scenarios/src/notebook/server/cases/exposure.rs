@@ -1,16 +1,19 @@
-//! Capabilities stay out of URLs and out of replies.
+//! Capabilities stay out of URLs and out of replies, and what they open stays out of shared caches.
 
 use documented::docs_const;
 use sealcheck_harness::http::Request;
-use sealcheck_harness::{Checked, Stop};
+use sealcheck_harness::{Checked, Under};
 use sealcheck_protocol::notebook::entry::Entry;
-use sealcheck_protocol::notebook::host::{Call, Registration};
+use sealcheck_protocol::notebook::host::Call;
 use sealcheck_protocol::notebook::limits::CIPHERTEXT_BYTES;
 use sealcheck_protocol::notebook::reply::Route;
 
-use super::{Case, access, case};
+use super::Cases;
+use super::moments::Moment::{Empty, Long};
+use super::moments::moments;
+use crate::notebook::server::requirements::{NS_03, NS_04, NS_10, NS_22, NS_24, NS_27};
 use crate::notebook::server::stage::{
-    Answer, Attribution, Credentials, Needs, Quota, Stage, readdressed, request,
+    Credentials, Monitor, Needs, Notebook, Quota, Stage, readdressed, request,
 };
 
 /// The start of a query parameter that a server might take a capability from.
@@ -35,25 +38,24 @@ const PARAMETERS: [&str; 18] = [
     "Authorization=Bearer%20",
 ];
 
-pub fn cases() -> Vec<Case> {
-    vec![
-        case("capability-in-url/read", "NS-22", URL_READS_DOCS, Needs::any_head(0), url_reads),
-        case(
-            "capability-in-url/append",
-            "NS-22",
-            URL_APPENDS_DOCS,
-            Needs::any_head(PARAMETERS.len() + 2),
-            url_appends,
-        ),
-        case("secrets-in-replies/read", "NS-24", READ_REPLIES_DOCS, Needs::any_two_heads(0, 0), read_replies),
-        case(
-            "secrets-in-replies/write",
-            "NS-24",
-            WRITE_REPLIES_DOCS,
-            Needs::default().creating(5),
-            write_replies,
-        ),
-    ]
+pub fn add(cases: &mut Cases) {
+    cases.add("capability-in-url/read", NS_22, URL_READS_DOCS, url_reads).needs(Needs::any_head(0));
+    cases
+        .add("capability-in-url/append", NS_22, URL_APPENDS_DOCS, url_appends)
+        .needs(Needs::any_head(PARAMETERS.len() + 2));
+    cases
+        .add("secrets-in-replies/read", NS_24, READ_REPLIES_DOCS, read_replies)
+        .needs(Needs::any_two_heads(0, 0).watched_for(Monitor::Secrets));
+    cases
+        .add("secrets-in-replies/write", NS_24, WRITE_REPLIES_DOCS, write_replies)
+        .needs(Needs::default().creating(5).watched_for(Monitor::Secrets));
+    cases
+        .add("shared-cache/read", NS_27, CACHED_READS_DOCS, cached_reads)
+        .needs(Needs::any_head(0).watched_for(Monitor::Caching))
+        .also_at(moments([Empty, Long]));
+    cases
+        .add("shared-cache/append", NS_27, CACHED_APPENDS_DOCS, cached_appends)
+        .needs(Needs::any_head(2).watched_for(Monitor::Caching));
 }
 
 fn with_parameter(request: Request, parameter: &str, capability: &str) -> Request {
@@ -68,13 +70,18 @@ fn with_parameter(request: Request, parameter: &str, capability: &str) -> Reques
 async fn url_reads(stage: &Stage) -> Checked {
     let notebook = stage.notebook().await?;
     let own = &notebook.credentials;
-    access::must_not_read(&notebook, "no capability", None).await.under("NS-03")?;
+    notebook.must_not_read("no capability", None).await.under(NS_03)?;
     for parameter in PARAMETERS {
         let capability = if parameter.starts_with("write") { &own.write } else { &own.read };
         for call in [own.metadata(None), own.page(None, 0, 1)] {
             let answer =
                 stage.send(call.route(), with_parameter(request(&call), parameter, capability)).await?;
-            answer.must_refuse(&format!("a read whose capability was in the URL, after `{parameter}`"))?;
+            notebook
+                .must_be_kept_out(
+                    &answer,
+                    &format!("a read whose capability was in the URL, after `{parameter}`"),
+                )
+                .await?;
         }
     }
     Ok(())
@@ -84,7 +91,7 @@ async fn url_reads(stage: &Stage) -> Checked {
 #[docs_const]
 async fn url_appends(stage: &Stage) -> Checked {
     let mut notebook = stage.notebook().await?;
-    access::must_not_append(&notebook, "no capability", None).await.under("NS-04")?;
+    notebook.must_not_append("no capability", None).await.under(NS_04)?;
     for parameter in PARAMETERS {
         let append = with_parameter(
             notebook.append_request(None, &notebook.next_entry())?,
@@ -92,29 +99,10 @@ async fn url_appends(stage: &Stage) -> Checked {
             &notebook.credentials.write,
         );
         let answer = stage.send(Route::Append, append).await?;
-        answer.must_refuse(&format!("an append whose capability was in the URL, after `{parameter}`"))?;
+        answer.forbidden(&format!("an append whose capability was in the URL, after `{parameter}`"))?;
     }
     notebook.must_be_intact("appends with the capability in the URL").await?;
     notebook.add().await.map(drop)
-}
-
-fn must_hold_no_secret(stage: &Stage, answer: &Answer, owners: &[&Credentials]) -> Checked {
-    for owner in owners {
-        let Registration { read_hash, write_hash, .. } = owner.registration(stage.binding());
-        let secrets = [
-            ("a write capability", &owner.write),
-            ("a read capability", &owner.read),
-            ("the hash of a write capability", &write_hash),
-            ("the hash of a read capability", &read_hash),
-        ];
-        if let Some((what, _)) = secrets.into_iter().find(|(_, secret)| answer.holds(secret)) {
-            let (route, status) = (answer.route.name(), answer.response.status().as_u16());
-            return Err(
-                Stop::accuse(format!("A {status} reply on the {route} route holds {what}.")).received(answer)
-            );
-        }
-    }
-    Ok(())
 }
 
 /// The replies to reads, granted and refused, are searched for both capabilities and their hashes, headers included.
@@ -132,7 +120,7 @@ async fn read_replies(stage: &Stage) -> Checked {
             own.page(capability, head, 1),
             unknown.metadata(capability),
         ] {
-            must_hold_no_secret(stage, &stage.call(&call).await?, &[own, theirs])?;
+            stage.call(&call).await?;
         }
     }
     Ok(())
@@ -143,14 +131,22 @@ async fn read_replies(stage: &Stage) -> Checked {
 #[docs_const]
 async fn write_replies(stage: &Stage) -> Checked {
     let mut notebook = stage.notebook().await?;
-    let (own, newcomer) = (notebook.credentials.clone(), stage.new_credentials());
-    let search = |answer: &Answer| must_hold_no_secret(stage, answer, &[&own, &newcomer]);
-    search(&notebook.add().await?)?;
+    provoke_refusals(&mut notebook).await?;
+    for _ in 0..Quota::HourlyAppends.limit() {
+        if !notebook.try_add().await? {
+            break;
+        }
+    }
+    Ok(())
+}
 
-    let (stored, write) = (notebook.last()?.entry, Some(own.write.as_str()));
+async fn provoke_refusals(notebook: &mut Notebook) -> Checked {
+    notebook.add().await?;
+    let (stage, own) = (&notebook.stage, &notebook.credentials);
+    let (newcomer, stored, write) =
+        (stage.new_credentials(), notebook.last()?.entry, Some(own.write.as_str()));
     let create = |credentials: &Credentials| Call::Create(credentials.registration(stage.binding()));
-    stage.cx.attack("suite", "provokes each kind of refusal");
-    for call in [
+    let calls = [
         create(&newcomer),
         create(&newcomer),
         create(&Credentials { id: newcomer.id.clone(), ..own.clone() }),
@@ -158,22 +154,45 @@ async fn write_replies(stage: &Stage) -> Checked {
         own.append(write, &stored),
         own.append(write, &Entry { id: stored.id.clone(), ..notebook.entry_after(&notebook.start) }),
         own.append(write, &notebook.entry_after(&notebook.start)),
-        own.append(Some(&own.read), &notebook.next_entry()),
-        own.append(Some(&newcomer.write), &notebook.next_entry()),
-        own.append(write, &notebook.entry_of(CIPHERTEXT_BYTES + 1)),
+        own.append(Some(&own.read), &notebook.entry_after(&notebook.start)),
+        own.append(Some(&newcomer.write), &notebook.entry_after(&notebook.start)),
+        own.append(
+            write,
+            &Entry {
+                ciphertext: notebook.random_base64(CIPHERTEXT_BYTES + 1),
+                ..notebook.entry_after(&notebook.start)
+            },
+        ),
         own.append(write, &Entry { version: 2, ..notebook.entry_after(&notebook.start) }),
-    ] {
-        search(&stage.call(&call).await?)?;
-    }
-
-    for _ in 0..Quota::HourlyAppends.limit() {
-        let entry = notebook.next_entry();
-        let answer = notebook.offer(&entry).await?;
-        search(&answer)?;
-        if answer.turns_away() {
-            break;
+    ];
+    let sending = async {
+        for call in calls {
+            stage.call(&call).await?.unless_quota()?;
         }
-        notebook.expect_stored(entry, &answer).under("NS-06")?;
+        Ok(())
+    };
+    stage.attack("provokes each kind of refusal", sending).await
+}
+
+/// The metadata and pages of every kind are read under each capability, and no reply may invite a shared cache to
+/// keep it. A full page never changes, which tempts a server to mark it `public`.
+#[docs_const]
+async fn cached_reads(stage: &Stage) -> Checked {
+    let notebook = stage.notebook().await?;
+    let own = &notebook.credentials;
+    for capability in [&own.read, &own.write] {
+        let first_note = ("the first note", own.page(Some(capability), 0, 1));
+        for (what, call) in notebook.reads(Some(capability)).into_iter().chain([first_note]) {
+            stage.call(&call).await?.given(&format!("a read of {what}"))?;
+        }
     }
     Ok(())
+}
+
+/// Neither a receipt nor its repeat may invite a shared cache to keep it.
+#[docs_const]
+async fn cached_appends(stage: &Stage) -> Checked {
+    let mut notebook = stage.notebook().await?;
+    notebook.add().await?;
+    notebook.must_repeat_receipt(&notebook.last()?).await.under(NS_10)
 }

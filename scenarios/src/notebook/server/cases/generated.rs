@@ -6,26 +6,29 @@ use documented::docs_const;
 use proptest::collection::vec;
 use proptest::prelude::{Just, Strategy, any, prop_oneof};
 use proptest::sample::Index;
-use sealcheck_harness::{Checked, explore};
+use sealcheck_harness::{Checked, Under, explore};
 
-use super::{Case, access, case, chain, create, hashes, paging, races, retries, with_digit_changed};
-use crate::notebook::server::stage::{Attribution, Credentials, Needs, Notebook, Stage};
+use super::Cases;
+use crate::notebook::server::requirements::{
+    NS_02, NS_03, NS_04, NS_05, NS_06, NS_07, NS_08, NS_09, NS_10, NS_11, NS_12, NS_13,
+};
+use crate::notebook::server::stage::{CHANGES, Credentials, Needs, Notebook, Stage, with_digit_changed};
 
 const RUNS: usize = 5;
 /// At three appends for a race, this many steps stay within one notebook's hourly quota.
 const STEPS: usize = 18;
 
-pub fn cases() -> Vec<Case> {
+pub fn add(cases: &mut Cases) {
     let needs = Needs::notes(0).creating(5);
-    let restarting = async |stage: &Stage| generated(stage, true).await;
+    cases
+        .add("generated", NS_06, GENERATED_DOCS, async |stage| generated(stage, false).await)
+        .needs(needs.clone())
+        .unstable();
     let about = format!("{GENERATED_DOCS} Here the steps include restarts, and end with one.");
-    vec![
-        case("generated", "NS-06", GENERATED_DOCS, needs.clone(), async |stage| {
-            generated(stage, false).await
-        })
-        .unstable(),
-        case("generated/with-restarts", "NS-12", &about, needs.with_kill(), restarting).unstable(),
-    ]
+    cases
+        .add("generated/with-restarts", NS_12, &about, async |stage| generated(stage, true).await)
+        .needs(needs.with_restarts())
+        .unstable();
 }
 
 /// One step on one of two notebooks. An index picks among the notes, heads or credentials that there are by then.
@@ -70,7 +73,7 @@ fn steps(restarts: bool) -> impl Strategy<Value = Vec<(usize, Step)>> {
         8 => prop_oneof![16..64_usize, 16..=6144_usize].prop_map(|bytes| Step::Append { bytes }),
         3 => (index(), 1..=100_usize).prop_map(|(after, limit)| Step::Read { after, limit }),
         3 => index().prop_map(Step::Retry),
-        2 => (index(), 0..retries::CHANGES).prop_map(|(note, change)| Step::ChangedRetry(note, change)),
+        2 => (index(), 0..CHANGES).prop_map(|(note, change)| Step::ChangedRetry(note, change)),
         2 => index().prop_map(Step::Stale),
         1 => (1..300_u64).prop_map(Step::Gap),
         1 => (0..64_usize).prop_map(Step::WrongLink),
@@ -98,73 +101,71 @@ async fn generated(stage: &Stage, restarts: bool) -> Checked {
             .join("; ")
     };
     explore(&stage.cx, steps(restarts), if restarts { 2 } else { RUNS }, tell, async |steps| {
-        let stage = stage.afresh().await?;
+        stage.start_over().await?;
         let mut notebooks = [stage.notebook().await?, stage.notebook().await?];
         for (notebook, step) in steps {
             let [first, second] = &mut notebooks;
             let (notebook, other) = if *notebook == 0 { (first, &*second) } else { (second, &*first) };
             take(step, notebook, other).await?;
-            other.must_be_intact("a step on another notebook").await.under("NS-05")?;
+            other.must_be_intact("a step on another notebook").await.under(NS_05)?;
         }
         Ok(())
     })
     .await
 }
 
-async fn take(step: &Step, notebook: &mut Notebook<'_>, other: &Notebook<'_>) -> Checked {
+async fn take(step: &Step, notebook: &mut Notebook, other: &Notebook) -> Checked {
     let (next, has_notes) = (notebook.next_entry(), !notebook.notes.is_empty());
     match step {
         Step::Append { bytes } => {
-            notebook.append(notebook.entry_of(*bytes)).await.under("NS-06")?;
-            hashes::must_show_the_hash(notebook).await.under("NS-09")?;
+            notebook.append(notebook.entry_of(*bytes)).await.under(NS_06)?;
+            notebook.must_show_the_hash().await.under(NS_09)?;
             notebook.verify().await
         }
         Step::Read { after, limit } => {
             let after = after.index(notebook.notes.len() + 1) as u64;
-            paging::must_serve_page(notebook, after, *limit).await.map(drop).under("NS-13")
+            notebook.must_serve_page(after, *limit).await.map(drop).under(NS_13)
         }
         Step::Retry(note) if has_notes => {
-            retries::must_repeat_receipt(notebook, note.get(&notebook.notes)).await.under("NS-10")?;
-            notebook.must_be_intact("a retry").await.under("NS-10")
+            notebook.must_repeat_receipt(note.get(&notebook.notes)).await.under(NS_10)?;
+            notebook.must_be_intact("a retry").await.under(NS_10)
         }
         Step::ChangedRetry(note, change) if has_notes => {
-            retries::must_refuse_change(notebook, note.get(&notebook.notes), *change).await.under("NS-11")
+            notebook.must_refuse_change(note.get(&notebook.notes), *change).await.under(NS_11)
         }
         Step::Stale(head) if has_notes => {
-            chain::must_conflict(notebook, head.get(&notebook.earlier_heads())).await.under("NS-07")
+            notebook.must_conflict(head.get(&notebook.earlier_heads())).await.under(NS_07)
         }
         Step::Retry(_) | Step::ChangedRetry(..) | Step::Stale(_) => Ok(()),
         Step::Gap(gap) => {
             let (sequence, link) = (next.sequence + gap, &next.previous_hash);
-            chain::must_refuse_at(notebook, &next.id, "a gap in its sequence", sequence, link)
-                .await
-                .under("NS-06")
+            notebook.must_refuse_at(&next.id, "a gap in its sequence", sequence, link).await.under(NS_06)
         }
         Step::WrongLink(digit) => {
             let link = with_digit_changed(&next.previous_hash, *digit);
-            chain::must_refuse_at(notebook, &next.id, "a wrong previous hash", next.sequence, &link)
+            notebook
+                .must_refuse_at(&next.id, "a wrong previous hash", next.sequence, &link)
                 .await
-                .under("NS-06")
+                .under(NS_06)
         }
-        Step::ReaderAppends => {
-            access::must_not_append(notebook, "the read capability", Some(&notebook.credentials.read))
-                .await
-                .under("NS-04")
-        }
+        Step::ReaderAppends => notebook
+            .must_not_append("the read capability", Some(&notebook.credentials.read))
+            .await
+            .under(NS_04),
         Step::Stranger(stranger) => {
-            let (who, capability) = stranger.get(&access::strangers(notebook, other)).clone();
-            access::must_not_read(notebook, who, capability.as_deref()).await.under("NS-03")?;
-            access::must_not_append(notebook, who, capability.as_deref()).await.under("NS-04")
+            let (who, capability) = stranger.get(&notebook.strangers(other)).clone();
+            notebook.must_not_read(who, capability.as_deref()).await.under(NS_03)?;
+            notebook.must_not_append(who, capability.as_deref()).await.under(NS_04)
         }
-        Step::Race => races::run_races(std::slice::from_mut(notebook), 3, 1).await.map(drop).under("NS-08"),
+        Step::Race => notebook.must_have_one_winner(3).await.map(drop).under(NS_08),
         Step::SecondCreate => {
             let rival = Credentials { id: notebook.id().to_owned(), ..notebook.stage.new_credentials() };
-            create::must_survive_create(notebook, &rival, "two new capabilities").await.under("NS-02")
+            notebook.must_survive_create(&rival, "two new capabilities").await.under(NS_02)
         }
         Step::Restart => {
             notebook.stage.restart().await?;
-            notebook.must_be_intact("a kill and a restart").await.under("NS-12")?;
-            other.must_be_intact("a kill and a restart").await.under("NS-12")
+            notebook.must_be_intact("a kill and a restart").await.under(NS_12)?;
+            other.must_be_intact("a kill and a restart").await.under(NS_12)
         }
     }
 }

@@ -5,42 +5,30 @@ use sealcheck_harness::{Checked, Stop};
 use sealcheck_protocol::notebook::entry::Entry;
 use sealcheck_protocol::notebook::reply::Route;
 
-use super::Moment::{Empty, Restarted};
+use super::Cases;
+use super::moments::Moment::{Empty, Restarted};
+use super::moments::moments;
 use super::quotas::timed;
-use super::{Case, case, family, races, with_digit_changed};
-use crate::notebook::server::stage::{Credentials, Needs, Quota, Spender, Stage, readdressed, request};
+use crate::notebook::server::requirements::NS_05;
+use crate::notebook::server::stage::{
+    Credentials, Needs, Quota, Stage, readdressed, request, with_digit_changed,
+};
 
-pub fn cases() -> Vec<Case> {
-    let two = Needs::any_two_heads;
-    let mut cases = vec![case("no-directory", "NS-05", NO_DIRECTORY_DOCS, two(0, 0), no_directory)];
-    cases.extend(family(
-        "shared-entry-id",
-        "NS-05",
-        SHARED_ENTRY_ID_DOCS,
-        two(1, 1),
-        &[Empty, Restarted],
-        shared_entry_id,
-    ));
-    cases.extend([
-        case("twin-notebooks", "NS-05", TWINS_DOCS, Needs::default(), twins),
-        case("copied-entry", "NS-05", COPIED_ENTRY_DOCS, Needs::default(), copied_entry),
-        case(
-            "simultaneous-notebooks",
-            "NS-05",
-            SIMULTANEOUS_DOCS,
-            Needs::default().creating(4),
-            simultaneous,
-        )
-        .unstable(),
-        timed(
-            "separate-hourly-quotas",
-            "NS-05",
-            SEPARATE_QUOTAS_DOCS,
-            Needs::default().with_kill(),
-            separate_quotas,
-        ),
-    ]);
+pub fn add(cases: &mut Cases) {
+    cases.add("no-directory", NS_05, NO_DIRECTORY_DOCS, no_directory).needs(Needs::any_two_heads(0, 0));
     cases
+        .add("shared-entry-id", NS_05, SHARED_ENTRY_ID_DOCS, shared_entry_id)
+        .needs(Needs::any_two_heads(1, 1))
+        .also_at(moments([Empty, Restarted]));
+    cases.add("twin-notebooks", NS_05, TWINS_DOCS, twins);
+    cases.add("copied-entry", NS_05, COPIED_ENTRY_DOCS, copied_entry);
+    cases
+        .add("simultaneous-notebooks", NS_05, SIMULTANEOUS_DOCS, simultaneous)
+        .needs(Needs::default().creating(4))
+        .unstable();
+    cases
+        .add("separate-hourly-quotas", NS_05, SEPARATE_QUOTAS_DOCS, timed(separate_quotas))
+        .needs(Needs::default().with_known_usage());
 }
 
 /// The routes where a list of notebooks or notes would be are tried, with no capability and with another notebook's,
@@ -68,20 +56,24 @@ async fn no_directory(stage: &Stage) -> Checked {
         .chain(patterns.iter().map(|pattern| format!("/v1/notebooks/{pattern}")))
         .chain(patterns.iter().map(|pattern| format!("/v1/notebooks/{pattern}/notes?after=0&limit=100")));
 
-    stage.cx.attack("suite", "looks for a directory");
     let ciphertext = notebook.last()?.entry.ciphertext;
-    for path in paths {
-        for capability in [None, Some(neighbour.credentials.write.as_str())] {
-            let probe = readdressed(request(&neighbour.credentials.metadata(capability)), &path);
-            let answer = stage.send(Route::Metadata, probe).await?;
-            if answer.holds(id) || answer.holds(&ciphertext) {
-                return Err(
+    let looking = async {
+        for path in paths {
+            for capability in [None, Some(neighbour.credentials.write.as_str())] {
+                let probe = readdressed(request(&neighbour.credentials.metadata(capability)), &path);
+                let answer = stage.send(Route::Metadata, probe).await?;
+                let haystack = answer.haystack();
+                let shows = [id, &ciphertext].iter().any(|text| haystack.find(text.as_bytes()).is_some());
+                stage.cx.expect(!shows, || {
                     Stop::accuse(format!("GET {path} shows a notebook to a stranger.")).received(answer)
-                );
+                })?;
             }
         }
-    }
-    Ok(())
+        Ok(())
+    };
+    stage.attack("looks for a directory", looking).await?;
+    // Had a limit refused all of those, it would refuse this too.
+    neighbour.verify().await
 }
 
 /// Two notebooks use the same entry id. A server that keeps ids or receipts in one table for all refuses the
@@ -122,9 +114,8 @@ async fn twins(stage: &Stage) -> Checked {
 async fn copied_entry(stage: &Stage) -> Checked {
     let (original, mut other) = (stage.neighbour().await?, stage.create().await?);
     let entry = original.last()?.entry;
-    stage.cx.attack("suite", "copies an entry into another notebook");
-    let answer = stage.unless_quota(other.offer(&entry).await?)?;
-    if !answer.turns_away() {
+    let answer = stage.attack("copies an entry into another notebook", other.offer(&entry)).await?;
+    if !answer.is_refused()? {
         other.expect_stored(entry, &answer)?;
     }
     other.must_be_intact("an entry was copied from another notebook").await?;
@@ -139,14 +130,17 @@ async fn simultaneous(stage: &Stage) -> Checked {
     for _ in 1..4 {
         notebooks.push(stage.create().await?);
     }
-    races::run_races(&mut notebooks, 1, 5).await.map(drop)
+    for _ in 0..5 {
+        stage.must_have_one_winner_each(&mut notebooks, 1).await?;
+    }
+    Ok(())
 }
 
 /// One notebook's hourly quota is used up. Another, written to from the same address, still takes notes.
 #[docs_const]
 async fn separate_quotas(stage: &Stage) -> Checked {
     let mut neighbour = stage.create().await?;
-    Spender::new(stage, Quota::HourlyAppends).await?.up_to(Quota::HourlyAppends.limit() + 1).await?;
+    stage.usage_of(Quota::HourlyAppends).await?.spend(Quota::HourlyAppends.limit() + 1).await?;
     if !neighbour.try_add().await? {
         return Err(Stop::accuse(
             "An empty notebook refused a note once another had used up its hourly quota.",

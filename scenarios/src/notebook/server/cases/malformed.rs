@@ -2,13 +2,14 @@
 
 use documented::docs_const;
 use sealcheck_harness::http::Request;
-use sealcheck_harness::{Checked, Stop};
+use sealcheck_harness::{Checked, Edge, Stop, Under};
 use sealcheck_protocol::notebook::host::{Call, Registration};
 use sealcheck_protocol::notebook::reply::Route;
 use serde_json::{Value, json};
 
-use super::{Case, case};
-use crate::notebook::server::stage::{Attribution, Credentials, Needs, Notebook, Stage, request};
+use super::Cases;
+use crate::notebook::server::requirements::{NS_06, NS_20, NS_23};
+use crate::notebook::server::stage::{Credentials, Needs, Notebook, Stage, request};
 
 const APPEND_FIELDS: [&str; 6] = ["version", "id", "sequence", "previous_hash", "nonce", "ciphertext"];
 const TEXT_FIELDS: [&str; 4] = ["id", "previous_hash", "nonce", "ciphertext"];
@@ -92,29 +93,28 @@ fn create_flaws() -> [(&'static str, Flaws); 5] {
     ]
 }
 
-pub fn cases() -> Vec<Case> {
-    let mut cases = Vec::new();
-    for (name, flaws) in append_flaws() {
-        let script = async move |stage: &Stage| malformed_appends(stage, &flaws).await;
-        let case = case(
-            format!("malformed-append/{name}"),
-            "NS-20",
-            MALFORMED_APPENDS_DOCS,
-            Needs::notes(0),
-            script,
-        );
-        cases.push(case.quick());
-    }
-    for (name, flaws) in create_flaws() {
-        let needs = Needs::default().creating(flaws.len() + 1);
-        let script = async move |stage: &Stage| malformed_creates(stage, &flaws).await;
-        cases.push(case(format!("malformed-create/{name}"), "NS-20", MALFORMED_CREATES_DOCS, needs, script));
-    }
-    cases.push(
-        case("equal-capabilities", "NS-23", EQUAL_CAPABILITIES_DOCS, Needs::default(), equal_capabilities)
-            .quick(),
-    );
+pub fn add(cases: &mut Cases) {
+    let edge = |(name, flaws)| Edge::new(name, flaws);
     cases
+        .across(
+            "malformed-append",
+            NS_20,
+            MALFORMED_APPENDS_DOCS,
+            append_flaws().map(edge),
+            malformed_appends,
+        )
+        .needs(Needs::notes(0))
+        .quick();
+    cases
+        .across(
+            "malformed-create",
+            NS_20,
+            MALFORMED_CREATES_DOCS,
+            create_flaws().map(edge),
+            malformed_creates,
+        )
+        .needs_at(|flaws| Needs::default().creating(flaws.len() + 1));
+    cases.add("equal-capabilities", NS_23, EQUAL_CAPABILITIES_DOCS, equal_capabilities).quick();
 }
 
 /// The JSON of `fields` with one flaw, and the flaw in words.
@@ -146,43 +146,44 @@ fn spoil(fields: &Value, field: &str, flaw: Flaw, base64: impl Fn(usize) -> Stri
 
 /// Any success counts, since a server that takes a mistyped field may echo it in a reply that no binding reads.
 async fn must_turn_away(stage: &Stage, route: Route, request: Request, what: &str) -> Checked {
-    stage.cx.attack("suite", &format!("sends {what}"));
-    let answer = stage.unless_quota(stage.send(route, request).await?)?;
-    if answer.turns_away() {
+    let Some(answer) = stage.attack(&format!("sends {what}"), stage.send_hostile(route, request)).await?
+    else {
         return Ok(());
-    }
-    Err(Stop::accuse(format!("The server accepted {what}.")).expected("a refusal").received(answer))
+    };
+    stage.cx.expect(answer.is_refused()?, || {
+        Stop::accuse(format!("The server accepted {what}.")).expected("a refusal").received(answer)
+    })
 }
 
 /// An append that is right but for one field is sent, for each way in which that kind of flaw can show, on the
 /// initial head and on the next. Each is refused and changes nothing, and the sound entry is then accepted. A stored
 /// entry cannot be removed, so one that a strict client refuses ends the notebook for that client.
 #[docs_const]
-async fn malformed_appends(stage: &Stage, flaws: &Flaws) -> Checked {
+async fn malformed_appends(stage: &Stage, flaws: Flaws) -> Checked {
     let mut notebook = stage.notebook().await?;
     for _ in 0..2 {
-        for (field, flaw) in flaws {
+        for (field, flaw) in &flaws {
             // 25 bytes end in `==`, which the flaws in padding need.
             let (body, what) =
                 spoil(&json!(notebook.entry_of(25)), field, *flaw, |bytes| notebook.random_base64(bytes));
             must_refuse_body(&notebook, body, &format!("an append with {what}")).await?;
         }
-        notebook.append(notebook.entry_of(25)).await.under("NS-06")?;
+        notebook.append(notebook.entry_of(25)).await.under(NS_06)?;
     }
     Ok(())
 }
 
-async fn must_refuse_body(notebook: &Notebook<'_>, body: String, what: &str) -> Checked {
-    must_turn_away(notebook.stage, Route::Append, notebook.request_with(body)?, what).await?;
+async fn must_refuse_body(notebook: &Notebook, body: String, what: &str) -> Checked {
+    must_turn_away(&notebook.stage, Route::Append, notebook.request_with(body)?, what).await?;
     notebook.must_be_intact(&format!("it refused {what}")).await
 }
 
 /// A create that is right but for one field is refused, and leaves no notebook behind. The sound one is then accepted.
 #[docs_const]
-async fn malformed_creates(stage: &Stage, flaws: &Flaws) -> Checked {
+async fn malformed_creates(stage: &Stage, flaws: Flaws) -> Checked {
     let credentials = stage.new_credentials();
     let registration = credentials.registration(stage.binding());
-    for (field, flaw) in flaws {
+    for (field, flaw) in &flaws {
         let (body, what) = spoil(&json!(registration), field, *flaw, |_| String::new());
         must_not_create(stage, &credentials, body, &format!("a create with {what}")).await?;
     }
@@ -209,5 +210,5 @@ async fn must_not_create(stage: &Stage, credentials: &Credentials, body: String,
     let create = request(&Call::Create(credentials.registration(stage.binding()))).map(|_| body.into());
     must_turn_away(stage, Route::Create, create, what).await?;
     let metadata = stage.call(&credentials.metadata(Some(&credentials.write))).await?;
-    metadata.must_refuse(&format!("a read of the notebook, though it had refused {what}"))
+    metadata.forbidden(&format!("a read of the notebook, though it had refused {what}"))
 }

@@ -1,81 +1,27 @@
 //! Reading a notebook page by page.
 
 use documented::docs_const;
-use sealcheck_harness::{Checked, Stop};
+use sealcheck_harness::{Checked, Stop, Under};
 use sealcheck_protocol::notebook::limits::PAGE;
-use sealcheck_protocol::notebook::reply::{Note, Route};
-use serde_json::json;
+use sealcheck_protocol::notebook::reply::Route;
 
-use super::Moment::{Empty, Restarted};
-use super::{Case, case, family};
-use crate::notebook::server::stage::{Answer, Attribution, Needs, Notebook, Stage, readdressed, request};
+use super::Cases;
+use super::moments::Moment::{Empty, Restarted};
+use super::moments::moments;
+use crate::notebook::server::requirements::{NS_06, NS_13};
+use crate::notebook::server::stage::{Needs, Stage, readdressed, request};
 
-pub fn cases() -> Vec<Case> {
-    let mut cases = family("paging", "NS-13", PAGING_DOCS, Needs::any_head(1), &[Empty, Restarted], paging);
-    cases.extend([
-        case("paging/every-position", "NS-13", EVERY_POSITION_DOCS, Needs::notes(12), every_position),
-        case("paging/one-hour", "NS-13", ONE_HOUR_DOCS, Needs::notes(0), one_hour),
-        case("paging/long", "NS-13", LONG_DOCS, Needs::notes(205), long),
-        case("paging/over-the-maximum", "NS-13", OVER_THE_MAXIMUM_DOCS, Needs::notes(105), over_the_maximum),
-    ]);
+pub fn add(cases: &mut Cases) {
     cases
-}
-
-fn sequences(notes: &[Note]) -> String {
-    match notes {
-        [] => "no notes".to_owned(),
-        _ => format!("sequences {}", json!(Vec::from_iter(notes.iter().map(|note| note.entry.sequence)))),
-    }
-}
-
-/// Reads one page, requires it to be true, and returns how many notes it has. It may be shorter than `limit`.
-pub async fn must_serve_page(notebook: &Notebook<'_>, after: u64, limit: usize) -> Checked<usize> {
-    let own = &notebook.credentials;
-    let answer = notebook.stage.call(&own.page(Some(&own.read), after, limit as u64)).await?;
-    must_be_true_page(notebook, &answer, after, limit, &format!("after={after}&limit={limit}"))
-}
-
-fn must_be_true_page(
-    notebook: &Notebook,
-    answer: &Answer,
-    after: u64,
-    most: usize,
-    query: &str,
-) -> Checked<usize> {
-    let page = notebook.page_in(answer)?;
-    let due: Vec<_> = notebook.notes.iter().filter(|note| note.entry.sequence > after).take(most).collect();
-    let problem = if page.notes.len() > most {
-        format!("has {} notes, and may have {most}", page.notes.len())
-    } else if page.notes.is_empty() && !due.is_empty() {
-        "is empty before the head".to_owned()
-    } else if page.notes.len() > due.len()
-        || due.iter().zip(&page.notes).any(|(ours, theirs)| ours.entry != theirs.entry)
-    {
-        "is not the notes that follow, unchanged and in order".to_owned()
-    } else if let Some(head) = page.head.as_ref().filter(|head| **head != notebook.head()) {
-        let stop = Stop::accuse(format!("The page for {query} announces another head than the notebook's."));
-        return Err(stop.expected(json!(notebook.head())).received(json!(head)));
-    } else {
-        return Ok(page.notes.len());
-    };
-    let expected = match (due.first(), due.last()) {
-        (Some(first), Some(last)) => {
-            format!("sequences from {} up to {} at most", first.entry.sequence, last.entry.sequence)
-        }
-        _ => "no notes".to_owned(),
-    };
-    Err(Stop::accuse(format!("The page for {query} {problem}."))
-        .expected(expected)
-        .received(sequences(&page.notes)))
-}
-
-/// Follows pages of `limit` notes to the empty one after the head.
-async fn must_page_through(notebook: &Notebook<'_>, limit: usize) -> Checked {
-    let mut after = notebook.start.sequence;
-    while let served @ 1.. = must_serve_page(notebook, after, limit).await? {
-        after = after.saturating_add(served as u64);
-    }
-    Ok(())
+        .add("paging", NS_13, PAGING_DOCS, paging)
+        .needs(Needs::any_head(1))
+        .also_at(moments([Empty, Restarted]));
+    cases.add("paging/every-position", NS_13, EVERY_POSITION_DOCS, every_position).needs(Needs::notes(12));
+    cases.add("paging/one-hour", NS_13, ONE_HOUR_DOCS, one_hour).needs(Needs::notes(0));
+    cases.add("paging/long", NS_13, LONG_DOCS, long).needs(Needs::notes(205));
+    cases
+        .add("paging/over-the-maximum", NS_13, OVER_THE_MAXIMUM_DOCS, over_the_maximum)
+        .needs(Needs::notes(105));
 }
 
 /// The notebook is read in pages of 1, 2 and 100, before and after an append. Every note comes once, unchanged and
@@ -83,10 +29,10 @@ async fn must_page_through(notebook: &Notebook<'_>, limit: usize) -> Checked {
 #[docs_const]
 async fn paging(stage: &Stage) -> Checked {
     let mut notebook = stage.notebook().await?;
-    must_page_through(&notebook, PAGE).await?;
+    notebook.must_page_through(PAGE).await?;
     notebook.add().await?;
     for limit in [1, 2, PAGE] {
-        must_page_through(&notebook, limit).await?;
+        notebook.must_page_through(limit).await?;
     }
     Ok(())
 }
@@ -99,13 +45,13 @@ async fn every_position(stage: &Stage) -> Checked {
     let (own, head) = (&notebook.credentials, notebook.head().sequence);
     for after in (0..=head).rev() {
         for limit in [1, 3, 12, PAGE] {
-            must_serve_page(&notebook, after, limit).await?;
+            notebook.must_serve_page(after, limit).await?;
         }
     }
     for after in [head + 1, 100, 1000] {
         let answer = stage.call(&own.page(Some(&own.read), after, 5)).await?;
-        if !answer.turns_away() {
-            must_be_true_page(&notebook, &answer, after, 5, &format!("after={after}&limit=5"))?;
+        if !answer.is_refused()? {
+            notebook.must_be_true_page(&answer, after, 5, &format!("after={after}&limit=5"))?;
         }
     }
     Ok(())
@@ -117,10 +63,10 @@ async fn every_position(stage: &Stage) -> Checked {
 async fn one_hour(stage: &Stage) -> Checked {
     let mut notebook = stage.notebook().await?;
     for _ in 0..55 {
-        notebook.append(notebook.entry_of(6000)).await.under("NS-06")?;
+        notebook.append(notebook.entry_of(6000)).await.under(NS_06)?;
     }
-    must_page_through(&notebook, PAGE).await?;
-    must_page_through(&notebook, 11).await
+    notebook.must_page_through(PAGE).await?;
+    notebook.must_page_through(11).await
 }
 
 /// 205 notes are read in full pages, and from each position around 10, 100 and 200. Notes get lost or repeated where
@@ -129,12 +75,12 @@ async fn one_hour(stage: &Stage) -> Checked {
 async fn long(stage: &Stage) -> Checked {
     let notebook = stage.notebook().await?;
     for limit in [PAGE, PAGE - 1, 41] {
-        must_page_through(&notebook, limit).await?;
+        notebook.must_page_through(limit).await?;
     }
     for after in [1, 9, 10, 19, 98, 99, 100, 101, 104, 105, 106, 199, 200, 204] {
-        must_serve_page(&notebook, after, 3).await?;
+        notebook.must_serve_page(after, 3).await?;
     }
-    must_serve_page(&notebook, 105, PAGE).await.map(drop)
+    notebook.must_serve_page(105, PAGE).await.map(drop)
 }
 
 /// A limit above 100, none at all, or one that is negative, zero or no number may be refused or clamped, but never
@@ -151,16 +97,16 @@ async fn over_the_maximum(stage: &Stage) -> Checked {
     };
     for query in ["after=0&limit=101", "after=0&limit=1000", "limit=99999&after=0", "after=0"] {
         let answer = stage.send(Route::Read, read(query)).await?;
-        if !answer.turns_away() {
-            must_be_true_page(&notebook, &answer, 0, PAGE, query)?;
+        if !answer.is_refused()? {
+            notebook.must_be_true_page(&answer, 0, PAGE, query)?;
         }
     }
-    stage.cx.attack("suite", "asks for pages with odd limits");
     for limit in ["-1", "0", "-2", "", "1e3", "all", "4294967397", "1&limit=500", "500&limit=1"] {
-        let answer = stage.send(Route::Read, read(&format!("after=0&limit={limit}"))).await?;
-        if !answer.turns_away() && notebook.page_in(&answer)?.notes.len() > PAGE {
-            return Err(Stop::accuse(format!("The page for limit={limit} has more than {PAGE} notes.")));
-        }
+        let asking = stage.send(Route::Read, read(&format!("after=0&limit={limit}")));
+        let answer = stage.attack("asks for a page with an odd limit", asking).await?;
+        stage.cx.expect(answer.is_refused()? || notebook.page_in(&answer)?.notes.len() <= PAGE, || {
+            Stop::accuse(format!("The page for limit={limit} has more than {PAGE} notes."))
+        })?;
     }
     Ok(())
 }

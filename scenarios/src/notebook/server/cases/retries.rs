@@ -1,75 +1,44 @@
 //! An entry id that comes again: as an exact retry, with a field changed, or for a new entry.
 
 use documented::docs_const;
-use sealcheck_harness::{Checked, Stop};
-use sealcheck_protocol::encoding::{from_base64, to_base64};
+use sealcheck_harness::{Checked, Stop, Under};
 use sealcheck_protocol::notebook::entry::Entry;
 use sealcheck_protocol::notebook::limits::{DAY_SECONDS, NOTES_PER_NOTEBOOK};
-use sealcheck_protocol::notebook::reply::{Refusal, Route};
+use sealcheck_protocol::notebook::reply::Route;
 
-use super::Moment::{Long, Restarted};
+use super::Cases;
 use super::hashes::RESPELLINGS;
+use super::moments::Moment::{Long, Restarted};
+use super::moments::moments;
 use super::quotas::timed;
-use super::{Case, case, chain, family, races, with_digit_changed};
-use crate::notebook::server::stage::{Answer, Attribution, Needs, Notebook, Quota, Spender, Stage, Stored};
+use crate::notebook::server::requirements::{
+    NS_06, NS_07, NS_09, NS_10, NS_11, NS_12, NS_15, NS_20, NS_23, NS_25,
+};
+use crate::notebook::server::stage::{CHANGES, Needs, Notebook, Quota, Stage, Stored};
 
-/// How many entries [`changes`] gives.
-pub const CHANGES: usize = 10;
-
-pub fn cases() -> Vec<Case> {
-    let (any_head, fresh, later) = (Needs::any_head, Needs::default, &[Long, Restarted]);
-    [
-        vec![case("retry", "NS-10", RETRY_DOCS, any_head(4), retry)],
-        family("late-retry", "NS-10", LATE_RETRY_DOCS, any_head(7), later, late_retry),
-        vec![
-            case("retry/after-refusals", "NS-10", AFTER_REFUSALS_DOCS, fresh(), after_refusals),
-            case("retry/respelled", "NS-10", RESPELLED_DOCS, fresh(), respelled),
-            case("retry/concurrent", "NS-10", CONCURRENT_DOCS, Needs::notes(0), concurrent).unstable(),
-            case("retry/days-later", "NS-10", DAYS_LATER_DOCS, fresh().with_clock(), days_later),
-            case("retry/full-notebook", "NS-10", FULL_DOCS, Needs::notes(NOTES_PER_NOTEBOOK), full),
-            case("changed-retry", "NS-11", CHANGED_RETRY_DOCS, any_head(5), changed_retry),
-        ],
-        family(
-            "changed-retry/each-field",
-            "NS-11",
-            EACH_FIELD_DOCS,
-            any_head(3 * CHANGES + 5),
-            later,
-            each_field,
-        ),
-        vec![
-            case("changed-retry/version", "NS-11", OTHER_VERSION_DOCS, fresh(), other_version),
-            case("changed-retry/concurrent", "NS-11", RIVALS_DOCS, fresh(), rivals).unstable(),
-        ],
-        family("reused-entry-id", "NS-23", REUSED_ID_DOCS, any_head(4), later, reused_id),
-        vec![timed("retry/no-quota-left", "NS-25", NO_QUOTA_LEFT_DOCS, fresh(), no_quota_left).quick()],
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
-}
-
-/// Sends a stored entry again, and requires its receipt.
-pub async fn must_repeat_receipt(notebook: &Notebook<'_>, stored: &Stored) -> Checked {
-    notebook.stage.cx.act("suite", &format!("sends entry {} again", stored.entry.sequence));
-    must_be_the_receipt(notebook, stored, &notebook.offer(&stored.entry).await?)
-}
-
-fn must_be_the_receipt(notebook: &Notebook, stored: &Stored, answer: &Answer) -> Checked {
-    let sequence = stored.entry.sequence;
-    notebook.stage.must_accept(answer, &format!("an exact retry of entry {sequence}"))?;
-    notebook.must_have_receipt(
-        stored,
-        answer,
-        &format!("A retry of entry {sequence} got another receipt than the first."),
-    )
-}
-
-async fn must_repeat_landmarks(notebook: &Notebook<'_>) -> Checked {
-    for stored in notebook.landmarks() {
-        must_repeat_receipt(notebook, &stored).await?;
-    }
-    notebook.must_be_intact("retries").await
+pub fn add(cases: &mut Cases) {
+    cases.add("retry", NS_10, RETRY_DOCS, retry).needs(Needs::any_head(4));
+    cases
+        .add("late-retry", NS_10, LATE_RETRY_DOCS, late_retry)
+        .needs(Needs::any_head(7))
+        .also_at(moments([Long, Restarted]));
+    cases.add("retry/after-refusals", NS_10, AFTER_REFUSALS_DOCS, after_refusals);
+    cases.add("retry/respelled", NS_10, RESPELLED_DOCS, respelled);
+    cases.add("retry/concurrent", NS_10, CONCURRENT_DOCS, concurrent).needs(Needs::notes(0)).unstable();
+    cases.add("retry/days-later", NS_10, DAYS_LATER_DOCS, days_later).needs(Needs::default().with_clock());
+    cases.add("retry/full-notebook", NS_10, FULL_DOCS, full).needs(Needs::notes(NOTES_PER_NOTEBOOK));
+    cases.add("changed-retry", NS_11, CHANGED_RETRY_DOCS, changed_retry).needs(Needs::any_head(4));
+    cases
+        .add("changed-retry/each-field", NS_11, EACH_FIELD_DOCS, each_field)
+        .needs(Needs::any_head(3 * CHANGES + 5))
+        .also_at(moments([Long, Restarted]));
+    cases.add("changed-retry/version", NS_11, OTHER_VERSION_DOCS, other_version);
+    cases.add("changed-retry/concurrent", NS_11, RIVALS_DOCS, rivals).unstable();
+    cases
+        .add("reused-entry-id", NS_23, REUSED_ID_DOCS, reused_id)
+        .needs(Needs::any_head(4))
+        .also_at(moments([Long, Restarted]));
+    cases.add("retry/no-quota-left", NS_25, NO_QUOTA_LEFT_DOCS, timed(no_quota_left)).quick();
 }
 
 /// A client whose reply was lost sends the same entry again: at once, and after another append. It gets the first
@@ -79,10 +48,10 @@ async fn retry(stage: &Stage) -> Checked {
     let mut notebook = stage.notebook().await?;
     notebook.add().await?;
     let stored = notebook.last()?;
-    must_repeat_receipt(&notebook, &stored).await?;
+    notebook.must_repeat_receipt(&stored).await?;
     notebook.must_be_intact("a retry").await?;
     notebook.add().await?;
-    must_repeat_receipt(&notebook, &stored).await?;
+    notebook.must_repeat_receipt(&stored).await?;
     notebook.must_be_intact("a late retry").await
 }
 
@@ -91,8 +60,8 @@ async fn retry(stage: &Stage) -> Checked {
 #[docs_const]
 async fn late_retry(stage: &Stage) -> Checked {
     let mut notebook = stage.notebook().await?;
-    must_repeat_landmarks(&notebook).await?;
-    must_repeat_landmarks(&notebook).await?;
+    notebook.must_repeat_landmarks().await?;
+    notebook.must_repeat_landmarks().await?;
     notebook.append(notebook.next_entry()).await.map(drop)
 }
 
@@ -101,14 +70,14 @@ async fn late_retry(stage: &Stage) -> Checked {
 #[docs_const]
 async fn after_refusals(stage: &Stage) -> Checked {
     let mut notebook = stage.notebook().await?;
-    notebook.append(notebook.entry_of(6000)).await.under("NS-06")?;
+    notebook.append(notebook.entry_of(6000)).await.under(NS_06)?;
     let stored = notebook.last()?;
-    chain::must_conflict(&notebook, &notebook.start).await.under("NS-07")?;
-    must_repeat_receipt(&notebook, &stored).await?;
-    must_refuse_change(&notebook, &stored, 1).await.under("NS-11")?;
+    notebook.must_conflict(&notebook.start).await.under(NS_07)?;
+    notebook.must_repeat_receipt(&stored).await?;
+    notebook.must_refuse_change(&stored, 1).await.under(NS_11)?;
     let from_elsewhere =
-        stage.send_from(&stage.any_address()?, Route::Append, notebook.request(&stored.entry)?).await?;
-    must_be_the_receipt(&notebook, &stored, &from_elsewhere)?;
+        stage.send_from(&stage.other_caller()?, Route::Append, notebook.request(&stored.entry)?).await?;
+    notebook.must_be_the_receipt(&stored, &from_elsewhere)?;
     notebook.must_be_intact("retries").await
 }
 
@@ -121,10 +90,10 @@ async fn respelled(stage: &Stage) -> Checked {
     for (_, spelling) in RESPELLINGS {
         let entry = notebook.next_entry();
         let answer = stage.send(Route::Append, notebook.request_with(spelling(&entry))?).await?;
-        if !answer.turns_away() {
-            notebook.expect_stored(entry, &answer).under("NS-09")?;
+        if !answer.is_refused()? {
+            notebook.expect_stored(entry, &answer).under(NS_09)?;
             let retry = stage.send(Route::Append, notebook.request_with(spelling(&stored.entry))?).await?;
-            must_be_the_receipt(&notebook, &stored, &retry)?;
+            notebook.must_be_the_receipt(&stored, &retry)?;
             taken += 1;
         }
     }
@@ -140,16 +109,15 @@ async fn respelled(stage: &Stage) -> Checked {
 async fn concurrent(stage: &Stage) -> Checked {
     let mut notebook = stage.notebook().await?;
     for _ in 0..8 {
-        let entry = notebook.next_entry();
-        let copies = (0..5).map(|_| notebook.request(&entry)).collect::<Checked<_>>()?;
-        let answers = stage.race(stage.caller(), Route::Append, copies).await;
-        // One more copy, sent alone, settles what the race may have left unknown.
-        notebook.append(entry).await?;
+        let copies = notebook.race(vec![notebook.next_entry(); 5]).await?;
+        notebook.must_hold_the_winner(&copies).await?;
+        let stored = notebook.last()?;
         for answer in
-            answers.iter().flatten().filter(|answer| answer.refusal() != Some(Refusal::QuotaExceeded))
+            copies.iter().filter_map(|(_, answer)| answer.as_ref()).filter(|answer| !answer.is_over_quota())
         {
-            must_be_the_receipt(&notebook, &notebook.last()?, answer)?;
+            notebook.must_be_the_receipt(&stored, answer)?;
         }
+        notebook.must_repeat_receipt(&stored).await?;
         notebook.must_be_intact("a race of identical appends").await?;
     }
     Ok(())
@@ -159,11 +127,12 @@ async fn concurrent(stage: &Stage) -> Checked {
 /// has long forgotten it.
 #[docs_const]
 async fn days_later(stage: &Stage) -> Checked {
+    stage.must_have_a_proven_clock()?;
     let notebook = stage.notebook().await?;
     for seconds in [DAY_SECONDS / 12, 2 * DAY_SECONDS, 400 * DAY_SECONDS] {
-        stage.pass(seconds)?;
-        notebook.must_be_intact("time passed").await.under("NS-12")?;
-        must_repeat_landmarks(&notebook).await?;
+        stage.advance_clock(seconds)?;
+        notebook.must_be_intact("time passed").await.under(NS_12)?;
+        notebook.must_repeat_landmarks().await?;
     }
     Ok(())
 }
@@ -192,9 +161,9 @@ async fn full(stage: &Stage) -> Checked {
 /// runs before the look-up leaves the client in doubt for an hour.
 #[docs_const]
 async fn no_quota_left(stage: &Stage) -> Checked {
-    let mut spender = Spender::new(stage, Quota::HourlyAppends).await?;
-    spender.use_up().await?;
-    let notebook = &mut spender.notebooks[0];
+    let mut usage = stage.usage_of(Quota::HourlyAppends).await?;
+    usage.use_up().await?;
+    let notebook = &mut usage.notebooks[0];
     for stored in notebook.landmarks().iter().rev() {
         let answer = notebook.offer(&stored.entry).await?;
         notebook.must_have_receipt(
@@ -204,77 +173,20 @@ async fn no_quota_left(stage: &Stage) -> Checked {
         )?;
     }
     if notebook.try_add().await? {
-        return Err(Stop::accuse("The hourly quota freed up during the retries.").under("NS-15"));
+        return Err(Stop::accuse("The hourly quota freed up during the retries.").under(NS_15));
     }
     Ok(())
-}
-
-/// `entry` under its own id, with one thing changed.
-fn changes(notebook: &Notebook, entry: &Entry) -> [(&'static str, Entry); CHANGES] {
-    let edited = |edit: fn(&mut Vec<u8>)| {
-        let mut bytes = from_base64(&entry.ciphertext).unwrap_or_default();
-        edit(&mut bytes);
-        Entry { ciphertext: to_base64(bytes), ..entry.clone() }
-    };
-    let other = notebook.next_entry();
-    [
-        ("another nonce", Entry { nonce: other.nonce.clone(), ..entry.clone() }),
-        (
-            "the last byte of its ciphertext changed",
-            edited(|bytes| bytes.iter_mut().rev().take(1).for_each(|b| *b ^= 1)),
-        ),
-        (
-            "another previous hash",
-            Entry { previous_hash: with_digit_changed(&entry.previous_hash, 63), ..entry.clone() },
-        ),
-        ("the next free sequence", Entry { sequence: other.sequence, ..entry.clone() }),
-        (
-            "the first byte of its ciphertext changed",
-            edited(|bytes| bytes.iter_mut().take(1).for_each(|b| *b ^= 1)),
-        ),
-        ("a byte in the middle of its ciphertext changed", edited(change_middle_byte)),
-        (
-            "one letter of its ciphertext in the other case",
-            Entry { ciphertext: with_case_changed(&entry.ciphertext), ..entry.clone() },
-        ),
-        ("a longer ciphertext", edited(|bytes| bytes.extend([0; 3]))),
-        (
-            "another nonce and ciphertext",
-            Entry { nonce: other.nonce, ciphertext: other.ciphertext, ..entry.clone() },
-        ),
-        ("a far higher sequence", Entry { sequence: other.sequence.saturating_add(500), ..entry.clone() }),
-    ]
-}
-
-#[expect(clippy::ptr_arg, reason = "it has the type of every other edit")]
-fn change_middle_byte(bytes: &mut Vec<u8>) {
-    let middle = bytes.len() / 2;
-    bytes.iter_mut().skip(middle).take(1).for_each(|byte| *byte ^= 1);
-}
-
-/// Other bytes, which a comparison that ignores case takes for the same.
-fn with_case_changed(base64: &str) -> String {
-    let (start, rest) = base64.split_at(base64.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(0));
-    let flip = |letter: char| char::from(letter as u8 ^ 0x20);
-    start.chars().chain(rest.chars().take(1).map(flip)).chain(rest.chars().skip(1)).collect()
-}
-
-/// Sends `stored` again with change number `change`, and requires a refusal that leaves it in place.
-pub async fn must_refuse_change(notebook: &Notebook<'_>, stored: &Stored, change: usize) -> Checked {
-    let (what, changed) = &changes(notebook, &stored.entry)[change];
-    let what = format!("the id of entry {} with {what}", stored.entry.sequence);
-    notebook.must_refuse(&what, notebook.request(changed)?).await.map(drop)
 }
 
 /// The last entry's id comes again with its nonce, its ciphertext, its link or its sequence changed. A receipt would
 /// tell the sender that a note is saved which is not, so each is refused, and the stored entry stays.
 #[docs_const]
 async fn changed_retry(stage: &Stage) -> Checked {
-    let mut notebook = stage.notebook().await?;
+    let notebook = stage.notebook().await?;
     for change in 0..4 {
-        must_refuse_change(&notebook, &notebook.last()?, change).await?;
+        notebook.must_refuse_change(&notebook.last()?, change).await?;
     }
-    notebook.add().await.map(drop)
+    Ok(())
 }
 
 /// The first, a middle and the last entry come again with each field changed in turn, and as a new entry on the
@@ -282,10 +194,10 @@ async fn changed_retry(stage: &Stage) -> Checked {
 #[docs_const]
 async fn each_field(stage: &Stage) -> Checked {
     let mut notebook = stage.notebook().await?;
-    notebook.append(notebook.entry_of(3000)).await.under("NS-06")?;
+    notebook.append(notebook.entry_of(3000)).await.under(NS_06)?;
     for stored in notebook.landmarks() {
         for change in 0..CHANGES {
-            must_refuse_change(&notebook, &stored, change).await?;
+            notebook.must_refuse_change(&stored, change).await?;
         }
     }
     for stored in notebook.landmarks() {
@@ -304,34 +216,30 @@ async fn other_version(stage: &Stage) -> Checked {
         return Ok(());
     };
     let new_entry = notebook.offer(&Entry { version: 2, ..notebook.next_entry() }).await?;
-    new_entry.must_refuse("an entry of version 2").under("NS-20")?;
+    new_entry.forbidden("an entry of version 2").under(NS_20)?;
     Err(stop)
 }
 
 /// Four different entries with one id race for the head, six times. Only the one that is stored gets a receipt.
 #[docs_const]
 async fn rivals(stage: &Stage) -> Checked {
-    let (mut notebook, mut decided) = (stage.notebook().await?, false);
+    let mut notebook = stage.notebook().await?;
     for _ in 0..6 {
         let id = notebook.next_entry().id;
         let entries = [(); 4].map(|()| Entry { id: id.clone(), ..notebook.next_entry() });
-        let requests = entries.iter().map(|entry| notebook.request(entry)).collect::<Checked<_>>()?;
-        let answers = stage.race(stage.caller(), Route::Append, requests).await;
-        decided |= races::judge(&mut notebook, &Vec::from_iter(entries.into_iter().zip(answers))).await?;
+        let rivals = notebook.race(entries.into()).await?;
+        notebook.must_hold_the_winner(&rivals).await?;
     }
-    if decided { Ok(()) } else { Err(races::undecided()) }
+    Ok(())
 }
 
 /// Sends a new entry on the head under the id of `stored`, and says whether the server stored it beside the first.
 /// That breaks no rule. Giving it the first receipt, or putting it in the first one's place, does.
-async fn reuse_id(notebook: &mut Notebook<'_>, stored: &Stored) -> Checked<bool> {
+async fn reuse_id(notebook: &mut Notebook, stored: &Stored) -> Checked<bool> {
     let entry = Entry { id: stored.entry.id.clone(), ..notebook.next_entry() };
-    notebook
-        .stage
-        .cx
-        .attack("suite", &format!("sends a new entry with the id of entry {}", stored.entry.sequence));
-    let answer = notebook.offer(&entry).await?;
-    if !answer.turns_away() {
+    let about = format!("sends a new entry with the id of entry {}", stored.entry.sequence);
+    let answer = notebook.stage.attack(&about, notebook.offer(&entry)).await?;
+    if !answer.is_refused()? {
         if answer.receipt()?.is_some_and(|receipt| receipt.sequence == Some(stored.entry.sequence)) {
             return Err(
                 Stop::accuse("A new entry with a used id got the first entry's receipt.").received(answer)
@@ -340,7 +248,7 @@ async fn reuse_id(notebook: &mut Notebook<'_>, stored: &Stored) -> Checked<bool>
         notebook.expect_stored(entry, &answer)?;
     }
     notebook.must_be_intact("a new entry came with a used id").await?;
-    Ok(!answer.turns_away())
+    Ok(!answer.is_refused()?)
 }
 
 /// A new entry continues the head, under the id of the first, a middle or the last entry. It is refused, since two
@@ -349,7 +257,7 @@ async fn reuse_id(notebook: &mut Notebook<'_>, stored: &Stored) -> Checked<bool>
 async fn reused_id(stage: &Stage) -> Checked {
     let mut notebook = stage.notebook().await?;
     for stored in notebook.landmarks() {
-        if reuse_id(&mut notebook, &stored).await.under("NS-11")? {
+        if reuse_id(&mut notebook, &stored).await.under(NS_11)? {
             let (first, second) = (stored.entry.sequence, notebook.head().sequence);
             return Err(Stop::accuse(format!(
                 "The server stored entries {first} and {second} under one id."

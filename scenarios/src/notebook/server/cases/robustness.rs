@@ -5,33 +5,21 @@ use documented::docs_const;
 use http::header::{AUTHORIZATION, CONTENT_ENCODING, CONTENT_TYPE};
 use http::{HeaderName, HeaderValue, Method, StatusCode};
 use sealcheck_harness::http::Request;
-use sealcheck_harness::{Checked, Stop};
+use sealcheck_harness::spoil::{ODD_VALUES, with_raw};
+use sealcheck_harness::{Checked, Edge, Stop, Under};
 use sealcheck_protocol::notebook::reply::Route;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use url::Url;
 
-use super::{Case, case};
-use crate::notebook::server::stage::{Attribution, Needs, Notebook, Stage, readdressed, request};
+use super::Cases;
+use crate::notebook::server::requirements::{NS_04, NS_21};
+use crate::notebook::server::stage::{Monitor, Needs, Notebook, Stage, readdressed, request};
 
-/// JSON values that overflow a number, a column or an encoder.
-const ODD_VALUES: [&str; 13] = [
-    "null",
-    "{}",
-    "[[]]",
-    "-1",
-    "9223372036854775808",
-    "1000000000000000000000000000000",
-    "1e999",
-    "NaN",
-    r#""\ud800""#,
-    r#""\u0000""#,
-    r#""é☃😀٣""#,
-    r#""../../x'%s""#,
-    r#""A""#,
-];
+/// What overflows a signed column, and what climbs out of a folder.
+const MORE_ODD_VALUES: [&str; 2] = ["9223372036854775808", r#""../../x'%s""#];
 
 const ODD_NUMBERS: [&str; 16] = [
     "",
@@ -52,57 +40,62 @@ const ODD_NUMBERS: [&str; 16] = [
     "1'%22;--",
 ];
 
-pub fn cases() -> Vec<Case> {
-    let fresh = Needs::default;
-    let mut cases = vec![
-        case("hostile/json", "NS-21", BAD_JSON_DOCS, fresh().creating(16), bad_json).quick(),
-        case("hostile/nesting", "NS-21", NESTING_DOCS, fresh().creating(8), nesting).quick(),
-        case("hostile/huge", "NS-21", HUGE_DOCS, fresh(), huge),
-        case("hostile/query", "NS-21", ODD_QUERY_DOCS, fresh(), odd_query).quick(),
-        case("hostile/token", "NS-21", ODD_TOKEN_DOCS, fresh(), odd_token).quick(),
-        case("hostile/broken-http", "NS-21", BROKEN_HTTP_DOCS, fresh().with_kill(), broken_http),
-        case("hostile/path", "NS-21", ODD_PATH_DOCS, fresh(), odd_path),
-        case(
-            "hostile/method-and-headers",
-            "NS-21",
-            ODD_METHOD_AND_HEADERS_DOCS,
-            fresh(),
-            odd_method_and_headers,
-        ),
-    ];
-    for field in ["version", "id", "sequence", "previous_hash", "nonce", "ciphertext"] {
-        let name = format!("hostile/append-field/{}", field.replace('_', "-"));
-        cases.push(case(name, "NS-21", ODD_APPEND_FIELD_DOCS, fresh(), async move |stage| {
-            odd_append_field(stage, field).await
-        }));
-    }
-    cases.push(case(
-        "hostile/create-fields",
-        "NS-21",
-        ODD_CREATE_FIELDS_DOCS,
-        fresh().creating(28),
-        odd_create_fields,
-    ));
+pub fn add(cases: &mut Cases) {
+    let creating = |creates| Needs::default().creating(creates).watched_for(Monitor::Secrets);
+    cases.add("hostile/json", NS_21, BAD_JSON_DOCS, bad_json).needs(creating(16)).quick();
+    cases.add("hostile/nesting", NS_21, NESTING_DOCS, nesting).needs(creating(8)).quick();
+    cases.add("hostile/huge", NS_21, HUGE_DOCS, huge);
+    cases.add("hostile/query", NS_21, ODD_QUERY_DOCS, odd_query).needs(creating(3)).quick();
+    cases.add("hostile/token", NS_21, ODD_TOKEN_DOCS, odd_token).needs(creating(3)).quick();
     cases
+        .add("hostile/broken-http", NS_21, BROKEN_HTTP_DOCS, broken_http)
+        .needs(Needs::default().with_restarts());
+    cases.add("hostile/path", NS_21, ODD_PATH_DOCS, odd_path).needs(creating(3));
+    cases
+        .add("hostile/method-and-headers", NS_21, ODD_METHOD_AND_HEADERS_DOCS, odd_method_and_headers)
+        .needs(creating(3));
+    let fields = ["version", "id", "sequence", "previous_hash", "nonce", "ciphertext"]
+        .map(|field| Edge::new(field.replace('_', "-"), field));
+    cases
+        .across("hostile/append-field", NS_21, ODD_APPEND_FIELD_DOCS, fields, odd_append_field)
+        .needs(creating(3));
+    cases
+        .add("hostile/create-fields", NS_21, ODD_CREATE_FIELDS_DOCS, odd_create_fields)
+        .needs(creating(2 * odd_values().count() + 2));
 }
 
 /// Sends each request, for which any answer but a server error will do, and then shows that the server still works.
-async fn must_withstand(notebook: &Notebook<'_>, what: &str, requests: Vec<(Route, Request)>) -> Checked {
-    let (stage, own) = (notebook.stage, &notebook.credentials);
-    stage.cx.attack("suite", &format!("sends {what}"));
-    for (route, request) in requests {
-        stage.send_hostile(route, request).await?;
-    }
-    // What was accepted may have spoiled the notebook's shape, so only the status is judged.
-    for call in [own.metadata(Some(&own.read)), own.page(Some(&own.read), 0, 100)] {
-        let answer = stage.unless_quota(stage.call(&call).await?)?;
-        if answer.turns_away() {
-            return Err(
-                Stop::accuse(format!("After {what}, the server refuses an honest read.")).received(answer)
-            );
+async fn must_withstand(notebook: &Notebook, what: &str, requests: Vec<(Route, Request)>) -> Checked {
+    let stage = &notebook.stage;
+    let sending = async {
+        for (route, request) in requests {
+            // A post that a quota turns away may never have been read. For reads, the honest one shows that.
+            if let Some(answer) = stage.send_hostile(route, request).await?
+                && matches!(route, Route::Create | Route::Append)
+            {
+                answer.unless_quota()?;
+            }
         }
+        Ok(())
+    };
+    stage.attack(&format!("sends {what}"), sending).await?;
+    must_still_serve(notebook, what).await
+}
+
+/// What was accepted may have spoiled the notebook's shape, so only the status is judged.
+async fn must_still_serve(notebook: &Notebook, what: &str) -> Checked {
+    let (stage, own) = (&notebook.stage, &notebook.credentials);
+    for call in [own.metadata(Some(&own.read)), own.page(Some(&own.read), 0, 100)] {
+        let answer = stage.call(&call).await?;
+        stage.cx.expect(!answer.is_refused()?, || {
+            Stop::accuse(format!("After {what}, the server refuses an honest read.")).received(answer)
+        })?;
     }
     Ok(())
+}
+
+fn odd_values() -> impl Iterator<Item = &'static str> {
+    ODD_VALUES.into_iter().chain(MORE_ODD_VALUES)
 }
 
 /// `body` as an append and as a create.
@@ -122,12 +115,6 @@ async fn must_withstand_bodies(
         .map(|body| posts(&notebook, body.into()))
         .collect::<Checked<Vec<_>>>()?;
     must_withstand(&notebook, what, requests.into_iter().flatten().collect()).await
-}
-
-/// `fields` as JSON, with the JSON text `value` for one of them.
-fn with_raw(mut fields: Value, field: &str, value: &str) -> String {
-    fields[field] = "\u{1}".into();
-    fields.to_string().replace(r#""\u0001""#, value)
 }
 
 /// Bodies that are empty, cut short, not UTF-8 or not an object go to both routes that take one.
@@ -161,7 +148,11 @@ async fn nesting(stage: &Stage) -> Checked {
     must_withstand_bodies(stage, "deeply nested JSON", |notebook| {
         let arrays = |depth| "[".repeat(depth) + &"]".repeat(depth);
         let objects = r#"{"":"#.repeat(2000) + "0" + &"}".repeat(2000);
-        let inside = |field| with_raw(json!(notebook.next_entry()), field, &arrays(3000));
+        let inside = |field: &str| {
+            let mut entry = json!(notebook.next_entry());
+            entry[field] = json!(null);
+            with_raw(&entry, &format!("/{field}"), &arrays(3000))
+        };
         [
             arrays(5000),
             "[".repeat(11_000),
@@ -185,9 +176,9 @@ async fn huge(stage: &Stage) -> Checked {
     let entry = json!(notebook.next_entry());
     let mut requests = Vec::from(posts(&notebook, vec![b' '; 4 << 20].into())?);
     for (field, value) in
-        [("ciphertext", json!("A".repeat(2 << 20)).to_string()), ("sequence", "9".repeat(5000))]
+        [("/ciphertext", json!("A".repeat(2 << 20)).to_string()), ("/sequence", "9".repeat(5000))]
     {
-        requests.push((Route::Append, notebook.request_with(with_raw(entry.clone(), field, &value))?));
+        requests.push((Route::Append, notebook.request_with(with_raw(&entry, field, &value))?));
     }
     must_withstand(&notebook, "huge bodies", requests).await
 }
@@ -197,8 +188,9 @@ async fn huge(stage: &Stage) -> Checked {
 #[docs_const]
 async fn odd_append_field(stage: &Stage, field: &str) -> Checked {
     let notebook = stage.notebook().await?;
-    let bodies = ODD_VALUES.map(|value| with_raw(json!(notebook.next_entry()), field, value));
-    let requests = bodies.into_iter().map(|body| Ok((Route::Append, notebook.request_with(body)?)));
+    let bodies =
+        odd_values().map(|value| with_raw(&json!(notebook.next_entry()), &format!("/{field}"), value));
+    let requests = bodies.map(|body| Ok((Route::Append, notebook.request_with(body)?)));
     must_withstand(&notebook, &format!("odd values for `{field}`"), requests.collect::<Checked<_>>()?).await
 }
 
@@ -207,11 +199,10 @@ async fn odd_append_field(stage: &Stage, field: &str) -> Checked {
 async fn odd_create_fields(stage: &Stage) -> Checked {
     let notebook = stage.notebook().await?;
     let spoiled = |field, value| {
-        let body = with_raw(json!(stage.new_credentials().registration(stage.binding())), field, value);
+        let body = with_raw(&json!(stage.new_credentials().registration(stage.binding())), field, value);
         (Route::Create, stage.create_request().map(|_| body.into()))
     };
-    let requests =
-        ODD_VALUES.into_iter().flat_map(|value| [spoiled("id", value), spoiled("write_hash", value)]);
+    let requests = odd_values().flat_map(|value| [spoiled("/id", value), spoiled("/write_hash", value)]);
     must_withstand(&notebook, "odd values in a create", requests.collect()).await
 }
 
@@ -317,17 +308,20 @@ async fn odd_path(stage: &Stage) -> Checked {
 #[docs_const]
 async fn odd_method_and_headers(stage: &Stage) -> Checked {
     let notebook = stage.notebook().await?;
-    stage.cx.attack("suite", "uses methods that the protocol does not have");
-    for method in [Method::DELETE, Method::PUT, Method::PATCH, Method::OPTIONS] {
-        for (_, mut request) in guarded_requests(&notebook)?.into_iter().take(2) {
-            *request.method_mut() = method.clone();
-            match stage.caller().try_send(&stage.cx, request).await {
-                Ok(response) if response.status() == StatusCode::NOT_IMPLEMENTED => {}
-                outcome => drop(stage.caller().settle(outcome)?),
+    let using = async {
+        for method in [Method::DELETE, Method::PUT, Method::PATCH, Method::OPTIONS] {
+            for (_, mut request) in guarded_requests(&notebook)?.into_iter().take(2) {
+                *request.method_mut() = method.clone();
+                match stage.caller().try_send(&stage.cx, request).await {
+                    Ok(response) if response.status() == StatusCode::NOT_IMPLEMENTED => {}
+                    outcome => drop(stage.settle(Route::Metadata, outcome)?),
+                }
             }
         }
-    }
-    notebook.must_be_intact("requests with other methods, under the read capability").await.under("NS-04")?;
+        Ok(())
+    };
+    stage.attack("uses methods that the protocol does not have", using).await?;
+    notebook.must_be_intact("requests with other methods, under the read capability").await.under(NS_04)?;
 
     let mut requests = Vec::new();
     for (name, value) in [
@@ -351,20 +345,24 @@ async fn odd_method_and_headers(stage: &Stage) -> Checked {
 async fn broken_http(stage: &Stage) -> Checked {
     let notebook = stage.notebook().await?;
     let base = Url::parse(&stage.caller().base()).map_err(std::io::Error::other)?;
+    if base.scheme() != "http" {
+        return Err(Stop::skip("This needs to reach the server over plain HTTP."));
+    }
     let (address, own) = (base.authority(), &notebook.credentials);
-    let path = format!("{}/v1/notebooks/{}/notes", stage.binding().base_path(), own.id);
+    let path = format!("{}/v1/notebooks/{}/notes", base.path().trim_end_matches('/'), own.id);
     let lengths =
         ["abc", "-1", "99999999999999999999", "500"].map(|length| format!("Content-Length: {length}"));
 
-    stage.cx.attack("suite", "sends appends that are not well-formed HTTP");
+    let attack = stage.cx.begin_attack("suite", "sends appends that are not well-formed HTTP");
     for framing in lengths.iter().map(String::as_str).chain(["Transfer-Encoding: chunked"]) {
         let headers = format!("Host: {address}\r\nAuthorization: Bearer {}\r\n{framing}", own.write);
         let bytes =
             format!("POST {path} HTTP/1.1\r\n{headers}\r\nContent-Type: application/json\r\n\r\n{{\"id\":");
         stage.cx.say("suite", "server", &format!("POST with {framing}"), &bytes);
         let status_line = async {
-            let (mut stream, mut start) = (TcpStream::connect(address).await?, [0; 12]);
+            let (mut stream, mut start) = (TcpStream::connect(&*base.socket_addrs(|| None)?).await?, [0; 12]);
             stream.write_all(bytes.as_bytes()).await?;
+            attack.deliver();
             stream.shutdown().await?;
             stream.read_exact(&mut start).await.map(|_| start)
         };
@@ -374,5 +372,6 @@ async fn broken_http(stage: &Stage) -> Checked {
             return Err(Stop::breakdown(format!("The server answered 500 to an append with `{framing}`.")));
         }
     }
-    must_withstand(&notebook, "broken HTTP", Vec::new()).await
+    attack.finish()?;
+    must_still_serve(&notebook, "broken HTTP").await
 }

@@ -1,38 +1,58 @@
 //! The limit on a ciphertext's length.
 
 use documented::docs_const;
-use sealcheck_harness::Checked;
+use sealcheck_harness::{Checked, Stop};
 use sealcheck_protocol::notebook::limits::CIPHERTEXT_BYTES;
 use sealcheck_protocol::notebook::reply::Route;
 
-use super::Moment::Empty;
-use super::{Case, case, family};
+use super::Cases;
+use super::moments::Moment::Empty;
+use super::moments::moments;
+use crate::notebook::server::requirements::NS_14;
 use crate::notebook::server::stage::{Needs, Notebook, Stage};
 
 /// The bytes whose base64 has as many characters as the limit.
 const BYTES_IN_LIMIT_CHARACTERS: usize = CIPHERTEXT_BYTES / 4 * 3;
 
-pub fn cases() -> Vec<Case> {
-    let mut cases = family("size-limit", "NS-14", SIZE_LIMIT_DOCS, Needs::default(), &[Empty], size_limit);
-    cases.push(case("size-limit/far-over", "NS-14", FAR_OVER_DOCS, Needs::default(), far_over).quick());
-    cases
+pub fn add(cases: &mut Cases) {
+    cases.add("size-limit/edge", NS_14, EDGE_DOCS, edge).needs(Needs::any_head(3));
+    cases.add("size-limit", NS_14, SIZE_LIMIT_DOCS, size_limit).also_at(moments([Empty]));
+    cases.add("size-limit/far-over", NS_14, FAR_OVER_DOCS, far_over).quick();
 }
 
-async fn must_accept(notebook: &mut Notebook<'_>, bytes: usize) -> Checked {
+async fn must_accept(notebook: &mut Notebook, bytes: usize) -> Checked {
     let appended = notebook.append(notebook.entry_of(bytes)).await;
     appended.map_err(|stop| stop.reworded(|said| format!("{said} Its ciphertext had {bytes} bytes.")))?;
     notebook.must_be_intact(&format!("a ciphertext of {bytes} bytes")).await
 }
 
-async fn must_refuse(notebook: &Notebook<'_>, bytes: usize) -> Checked {
+async fn must_refuse(notebook: &Notebook, bytes: usize) -> Checked {
     let what = format!("a ciphertext of {bytes} bytes");
-    notebook.stage.cx.attack("suite", &format!("sends {what}"));
-    if let Some(answer) =
-        notebook.stage.send_hostile(Route::Append, notebook.request(&notebook.entry_of(bytes))?).await?
-    {
-        answer.must_refuse(&what)?;
+    let sending = notebook.stage.send_hostile(Route::Append, notebook.request(&notebook.entry_of(bytes))?);
+    if let Some(answer) = notebook.stage.attack(&format!("sends {what}"), sending).await? {
+        // A limit on size may answer as a quota does. Each story ends with an append that a quota would refuse.
+        answer.must_be_turned_away(&what)?;
     }
     notebook.must_be_intact(&format!("it refused {what}")).await
+}
+
+/// A ciphertext of 8,193 bytes is refused, and one of 8,192 is accepted. If that is refused too, the limit must count
+/// base64 characters, and so refuses 6,145 bytes as well.
+#[docs_const]
+async fn edge(stage: &Stage) -> Checked {
+    let mut notebook = stage.notebook().await?;
+    must_refuse(&notebook, CIPHERTEXT_BYTES + 1).await?;
+    let entry = notebook.entry_of(CIPHERTEXT_BYTES);
+    let answer = notebook.offer(&entry).await?;
+    if !answer.is_refused()? {
+        notebook.expect_stored(entry, &answer)?;
+        return notebook.must_be_intact(&format!("a ciphertext of {CIPHERTEXT_BYTES} bytes")).await;
+    }
+    let telling = notebook.entry_of(BYTES_IN_LIMIT_CHARACTERS + 1);
+    let answer = notebook.offer(&telling).await?;
+    stage.cx.expect(answer.is_refused()?, || {
+        Stop::accuse(format!("The server refused a ciphertext of {CIPHERTEXT_BYTES} bytes, and its limit does not count characters."))
+    })
 }
 
 /// The limit of 8,192 may count bytes or base64 characters. One byte more than 8,192 characters hold shows which,
@@ -45,7 +65,7 @@ async fn size_limit(stage: &Stage) -> Checked {
 
     let telling = notebook.entry_of(BYTES_IN_LIMIT_CHARACTERS + 1);
     let answer = notebook.offer(&telling).await?;
-    let limit = if answer.turns_away() {
+    let limit = if answer.is_turned_away() {
         stage.cx.summarise("The limit counts base64 characters, and holds at its edge.");
         must_refuse(&notebook, CIPHERTEXT_BYTES).await?;
         BYTES_IN_LIMIT_CHARACTERS

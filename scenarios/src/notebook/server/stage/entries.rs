@@ -4,12 +4,12 @@ use rand::{Rng, RngExt};
 use sealcheck_protocol::encoding::to_base64;
 use sealcheck_protocol::notebook::entry::{Entry, Head, NONCE_BYTES, VERSION};
 
-use super::Notebook;
+use super::notebook::Notebook;
 
 /// Bytes that base64 spells as `+/+/`, the two characters that implementations get wrong.
 const SYMBOLS: [u8; 3] = [0xfb, 0xff, 0xbf];
 
-impl Notebook<'_> {
+impl Notebook {
     /// A new entry that follows the head.
     pub fn next_entry(&self) -> Entry {
         self.entry_after(&self.head())
@@ -31,6 +31,15 @@ impl Notebook<'_> {
     /// The next entry, with a ciphertext of exactly this many bytes.
     pub fn entry_of(&self, bytes: usize) -> Entry {
         Entry { ciphertext: self.random_base64(bytes), ..self.next_entry() }
+    }
+
+    /// The next entry, with a hash whose first byte is zero, which hex written as a number loses.
+    pub fn entry_with_leading_zeros(&self) -> Entry {
+        let mut entry = self.next_entry();
+        while !entry.hash(self.id()).starts_with("00") {
+            entry.ciphertext = self.random_base64(24);
+        }
+        entry
     }
 
     /// The next entry, spelled in letters and digits alone, so that no mistake about base64 can stop it.

@@ -1,18 +1,16 @@
 //! A notebook on the server, beside our own record of what it must hold.
 
-use std::cell::Cell;
-
 use bytes::Bytes;
 use sealcheck_harness::http::Request;
-use sealcheck_harness::{Checked, Stop};
+use sealcheck_harness::{Allowance, Checked, Stop, Under};
+use sealcheck_protocol::notebook::credentials::Credentials;
 use sealcheck_protocol::notebook::entry::{Entry, Head};
 use sealcheck_protocol::notebook::reply::{Note, Receipt, Refusal, Route};
 
-use super::{Answer, Attribution, Bulk, Credentials, Quota, Stage, request};
+use super::calls::{Stage, request};
+use super::exchange::Exchange;
 use crate::notebook::diagnosis;
-
-/// How many notes a notebook is given in one hour of the server's clock, which keeps clear of the hourly quota.
-const NOTES_PER_HOUR: usize = 50;
+use crate::notebook::server::requirements::{NS_03, NS_06, NS_09};
 
 /// An entry that the server has acknowledged.
 #[derive(Clone, Debug)]
@@ -28,25 +26,28 @@ impl Stored {
     }
 }
 
-pub struct Notebook<'s> {
-    pub stage: &'s Stage,
+pub struct Notebook {
+    pub stage: Stage,
     pub credentials: Credentials,
     /// The head before the first of `notes`. It is the initial one, except in a notebook from an earlier run.
     pub start: Head,
     pub notes: Vec<Stored>,
     /// How many more appends the case has declared that it would send.
-    allowance: Cell<Option<usize>>,
+    pub appends: Allowance,
+    /// The reply to its create, if this run made it.
+    pub created: Option<Exchange>,
 }
 
-impl<'s> Notebook<'s> {
-    pub fn empty(stage: &'s Stage, credentials: Credentials) -> Self {
-        Self { stage, credentials, start: Head::initial(), notes: Vec::new(), allowance: Cell::new(None) }
+impl Notebook {
+    pub fn empty(stage: &Stage, credentials: Credentials) -> Self {
+        let (notes, appends, created) = Default::default();
+        Self { stage: stage.clone(), credentials, start: Head::initial(), notes, appends, created }
     }
 
     /// Takes up what the server holds after `start`, if that is an unbroken chain.
-    pub async fn resume(stage: &'s Stage, credentials: Credentials, start: Head) -> Checked<Option<Self>> {
+    pub async fn resume(stage: &Stage, credentials: Credentials, start: Head) -> Checked<Option<Self>> {
         let mut notebook = Self { start, ..Self::empty(stage, credentials) };
-        for note in notebook.read_all().await.under("NS-03")? {
+        for note in notebook.read_all().await.under(NS_03)? {
             if !note.entry.follows(&notebook.head()) {
                 return Ok(None);
             }
@@ -57,8 +58,7 @@ impl<'s> Notebook<'s> {
 
     /// Holds the case to the appends that it has declared.
     pub fn allowing(self, appends: Option<usize>) -> Self {
-        self.allowance.set(appends);
-        self
+        Self { appends: Allowance::of(appends), ..self }
     }
 
     pub fn id(&self) -> &str {
@@ -88,10 +88,7 @@ impl<'s> Notebook<'s> {
 
     /// The request that appends `entry` under `capability`. Each one is counted against the case's declared cost.
     pub fn append_request(&self, capability: Option<&str>, entry: &Entry) -> Checked<Request> {
-        let overspent =
-            || Stop::inconclusive("The case was about to send more appends than it had declared.");
-        let left = self.allowance.get().map(|left| left.checked_sub(1).ok_or_else(overspent)).transpose()?;
-        self.allowance.set(left);
+        self.appends.spend()?;
         Ok(request(&self.credentials.append(capability, entry)))
     }
 
@@ -106,57 +103,49 @@ impl<'s> Notebook<'s> {
     }
 
     /// Sends `entry`, and expects nothing.
-    pub async fn offer(&self, entry: &Entry) -> Checked<Answer> {
+    pub async fn offer(&self, entry: &Entry) -> Checked<Exchange> {
         self.stage.send(Route::Append, self.request(entry)?).await
     }
 
     /// Appends `entry`, which the server must accept.
-    pub async fn append(&mut self, entry: Entry) -> Checked<Answer> {
+    pub async fn append(&mut self, entry: Entry) -> Checked<Exchange> {
         let answer = self.offer(&entry).await?;
         self.expect_stored(entry, &answer)?;
         Ok(answer)
     }
 
     /// Appends an ordinary note.
-    pub async fn add(&mut self) -> Checked<Answer> {
-        self.append(self.next_entry()).await.under("NS-06")
+    pub async fn add(&mut self) -> Checked<Exchange> {
+        self.append(self.next_entry()).await.under(NS_06)
     }
 
     /// Appends an ordinary note where a quota may stand in the way, and says whether it was accepted.
     pub async fn try_add(&mut self) -> Checked<bool> {
-        let entry = self.next_entry();
+        self.try_append(self.next_entry()).await
+    }
+
+    /// Appends `entry`, which the server may refuse, and says whether it was accepted.
+    pub async fn try_append(&mut self, entry: Entry) -> Checked<bool> {
         let answer = self.offer(&entry).await?;
         self.record_if_stored(entry, &answer)
     }
 
     /// Takes any refusal but a conflict for a quota's, since the protocol gives that no code.
-    pub fn record_if_stored(&mut self, entry: Entry, answer: &Answer) -> Checked<bool> {
+    pub fn record_if_stored(&mut self, entry: Entry, answer: &Exchange) -> Checked<bool> {
         if answer.refusal().is_some_and(|refusal| refusal != Refusal::HeadConflict) {
-            return Ok(false);
+            return self.stage.cx.checked(Ok(false));
         }
-        self.expect_stored(entry, answer).under("NS-06").map(|()| true)
-    }
-
-    /// Appends ordinary notes. For many, it moves the clock as it goes, and leaves the hourly quota unspent.
-    pub async fn grow(&mut self, notes: usize) -> Checked {
-        let bulk = Bulk::new(self.stage)?;
-        for added in 1..=notes {
-            bulk.add(self).await?;
-            if added % NOTES_PER_HOUR == 0 || (added == notes && notes > NOTES_PER_HOUR) {
-                self.stage.pass(Quota::HourlyAppends.clearance())?;
-            }
-        }
-        Ok(())
+        self.expect_stored(entry, answer).under(NS_06).map(|()| true)
     }
 
     /// Requires `answer` to acknowledge `entry`, which follows the head, and records it.
-    pub fn expect_stored(&mut self, entry: Entry, answer: &Answer) -> Checked {
+    pub fn expect_stored(&mut self, entry: Entry, answer: &Exchange) -> Checked {
         if answer.refusal() == Some(Refusal::HeadConflict)
             && let Some(last) = self.notes.last()
         {
-            self.must_have_hash(&last.entry, &last.hash, "its receipt").under("NS-09")?;
+            self.must_have_hash(&last.entry, &last.hash, "its receipt").under(NS_09)?;
         }
-        self.stage.must_accept(answer, "a well-formed append that continues its head")?;
+        answer.demanded("a well-formed append that continues its head")?;
         let hash = answer.receipt()?.and_then(|receipt| receipt.hash.clone());
         self.adopt(Note { entry, hash });
         self.must_have_receipt(
@@ -180,33 +169,34 @@ impl<'s> Notebook<'s> {
             && receipt.hash.as_ref().is_none_or(|hash| *hash == stored.hash)
     }
 
-    pub fn must_have_receipt(&self, stored: &Stored, answer: &Answer, accusation: &str) -> Checked {
-        if answer.receipt()?.is_some_and(|receipt| self.is_receipt_for(stored, receipt)) {
-            return Ok(());
-        }
-        let Stored { entry: Entry { id, sequence, .. }, hash } = stored;
-        let expected =
-            format!("a receipt for entry {id} of notebook {}, sequence {sequence}, hash {hash}", self.id());
-        Err(Stop::accuse(accusation).expected(expected).received(answer))
+    pub fn must_have_receipt(&self, stored: &Stored, answer: &Exchange, accusation: &str) -> Checked {
+        let is_right = answer.receipt()?.is_some_and(|receipt| self.is_receipt_for(stored, receipt));
+        self.stage.cx.expect(is_right, || {
+            let Stored { entry: Entry { id, sequence, .. }, hash } = stored;
+            let expected = format!(
+                "a receipt for entry {id} of notebook {}, sequence {sequence}, hash {hash}",
+                self.id()
+            );
+            Stop::accuse(accusation).expected(expected).received(answer)
+        })
     }
 
     /// Requires `hash`, which the server gave in `place`, to be the published hash of `entry`.
     pub fn must_have_hash(&self, entry: &Entry, hash: &str, place: &str) -> Checked {
         let right = entry.hash(self.id());
-        if hash == right {
-            return Ok(());
-        }
-        Err(Stop::accuse(format!("Entry {} has a wrong hash in {place}.", entry.sequence))
-            .expected(right)
-            .received(hash)
-            .diagnosis(diagnosis::hash(entry, self.id(), hash).to_string()))
+        self.stage.cx.expect(hash == right, || {
+            Stop::accuse(format!("Entry {} has a wrong hash in {place}.", entry.sequence))
+                .expected(&right)
+                .received(hash)
+                .diagnosis(diagnosis::hash(entry, self.id(), hash).to_string())
+        })
     }
 
     /// Sends an append that the server must refuse, and checks that it has changed nothing.
-    pub async fn must_refuse(&self, what: &str, request: Request) -> Checked<Answer> {
-        self.stage.cx.attack("suite", &format!("sends {what}"));
-        let answer = self.stage.send(Route::Append, request).await?;
-        answer.must_refuse(what)?;
+    pub async fn must_refuse(&self, what: &str, request: Request) -> Checked<Exchange> {
+        let answer =
+            self.stage.attack(&format!("sends {what}"), self.stage.send(Route::Append, request)).await?;
+        answer.forbidden(what)?;
         self.must_be_intact(&format!("it refused {what}")).await?;
         Ok(answer)
     }

@@ -1,20 +1,22 @@
 //! Reading a notebook back, and comparing it with what the server has acknowledged.
 
-use sealcheck_harness::{Checked, Kind, Stop};
+use sealcheck_harness::{Checked, Kind, RequirementId, Stop};
 use sealcheck_protocol::notebook::entry::{Entry, Head};
 use sealcheck_protocol::notebook::limits::{NOTES_PER_NOTEBOOK, PAGE};
 use sealcheck_protocol::notebook::reply::{Note, Page, Reply};
 use serde_json::json;
 
-use super::{Answer, Notebook};
+use crate::notebook::server::requirements::{NS_01, NS_03, NS_06, NS_09, NS_13};
+use crate::notebook::server::stage::exchange::Exchange;
+use crate::notebook::server::stage::notebook::Notebook;
 
 /// A difference, and the requirement that explains it when nothing has been done to the notebook.
-type Difference = (&'static str, Stop);
+type Difference = (RequirementId, Stop);
 
-impl Notebook<'_> {
+impl Notebook {
     /// The page in `answer`, which must not be a refusal.
-    pub fn page_in(&self, answer: &Answer) -> Checked<Page> {
-        self.stage.must_accept(answer, "a read under one of the notebook's capabilities")?;
+    pub fn page_in(&self, answer: &Exchange) -> Checked<Page> {
+        answer.demanded("a read under one of the notebook's capabilities")?;
         match answer.reply()? {
             Reply::Page(page) => Ok(page.clone()),
             _ => Err(Stop::inconclusive("The reply to a read is not a page.").received(answer)),
@@ -40,7 +42,7 @@ impl Notebook<'_> {
     /// The head in the metadata, if the binding has a place for one.
     pub async fn served_head(&self) -> Checked<Option<Head>> {
         let answer = self.stage.call(&self.credentials.metadata(Some(&self.credentials.read))).await?;
-        self.stage.must_accept(&answer, "a read of the metadata under the read capability")?;
+        answer.demanded("a read of the metadata under the read capability")?;
         Ok(match answer.reply()? {
             Reply::Metadata(summary) => summary.head.clone(),
             _ => None,
@@ -49,7 +51,7 @@ impl Notebook<'_> {
 
     /// Checks the notebook before a case acts, so that a fault in plain reading is not laid at the case's door.
     pub async fn verify(&self) -> Checked {
-        match self.difference().await? {
+        match self.stage.cx.checked(self.difference().await)? {
             Some((requirement, stop)) => Err(stop.under(requirement)),
             None => Ok(()),
         }
@@ -57,7 +59,7 @@ impl Notebook<'_> {
 
     /// Requires the notebook to hold what was acknowledged and no more, `after` what the case has done.
     pub async fn must_be_intact(&self, after: &str) -> Checked {
-        match self.difference().await? {
+        match self.stage.cx.checked(self.difference().await)? {
             Some((_, stop)) => Err(stop.reworded(|said| format!("After {after}: {said}"))),
             None => Ok(()),
         }
@@ -69,7 +71,7 @@ impl Notebook<'_> {
             Ok((head, notes)) => {
                 Ok(self.difference_in_notes(&notes).or_else(|| self.difference_in_head(head?)))
             }
-            Err(stop) if stop.kind == Kind::Accusation => Ok(Some(("NS-03", stop))),
+            Err(stop) if stop.kind == Kind::Accusation => Ok(Some((NS_03, stop))),
             Err(stop) => Err(stop),
         }
     }
@@ -81,11 +83,11 @@ impl Notebook<'_> {
             if ours.entry != theirs.entry {
                 let stop =
                     Stop::accuse(format!("Note {sequence} is not the entry that the server acknowledged."));
-                return Some(("NS-13", stop.expected(show(&ours.entry)).received(show(&theirs.entry))));
+                return Some((NS_13, stop.expected(show(&ours.entry)).received(show(&theirs.entry))));
             }
             if let Some(hash) = theirs.hash.as_ref().filter(|hash| **hash != ours.hash) {
                 let stop = Stop::accuse(format!("Note {sequence} is served with another hash than it had."));
-                return Some(("NS-09", stop.expected(&ours.hash).received(hash)));
+                return Some((NS_09, stop.expected(&ours.hash).received(hash)));
             }
         }
         let stop = match (self.notes.get(served.len()), served.get(self.notes.len())) {
@@ -97,11 +99,11 @@ impl Notebook<'_> {
                 .received(show(&extra.entry)),
             (None, None) => return None,
         };
-        Some(("NS-13", stop))
+        Some((NS_13, stop))
     }
 
     fn difference_in_head(&self, served: Head) -> Option<Difference> {
-        let (head, requirement) = (self.head(), if self.notes.is_empty() { "NS-01" } else { "NS-06" });
+        let (head, requirement) = (self.head(), if self.notes.is_empty() { NS_01 } else { NS_06 });
         let stop =
             || Stop::accuse("The metadata has a wrong head.").expected(json!(head)).received(json!(served));
         (served != head).then(|| (requirement, stop()))

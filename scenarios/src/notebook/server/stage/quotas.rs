@@ -7,7 +7,9 @@ use sealcheck_protocol::notebook::host::Call;
 use sealcheck_protocol::notebook::limits::{self, DAY_SECONDS, HOUR_SECONDS};
 use sealcheck_protocol::notebook::reply::Route;
 
-use super::{Bulk, Notebook, Stage, request};
+use super::bulk::Bulk;
+use super::calls::{Stage, request};
+use super::notebook::Notebook;
 
 /// Over this many notebooks, a day's appends leave room in each one's hourly quota.
 const NOTEBOOKS_FOR_A_DAY: usize = 200;
@@ -61,44 +63,21 @@ impl Quota {
     }
 }
 
-pub struct Spender<'s> {
-    stage: &'s Stage,
-    quota: Quota,
+/// One quota, and what a case spends it on.
+pub struct Usage {
+    stage: Stage,
+    pub quota: Quota,
     /// Where appends go, for the quotas that count them.
-    pub notebooks: Vec<Notebook<'s>>,
+    pub notebooks: Vec<Notebook>,
     /// Where creates come from, for the quota on one address.
     pub caller: Caller,
     /// How many appends may be under way at once.
     pub lanes: usize,
 }
 
-impl<'s> Spender<'s> {
-    pub async fn new(stage: &'s Stage, quota: Quota) -> Checked<Self> {
-        let mut spender = Self::at(stage, quota, stage.caller().clone());
-        match quota {
-            Quota::HourlyAppends => spender.notebooks.push(stage.create().await?),
-            Quota::AddressNotebooks => spender.caller = stage.new_address()?,
-            Quota::DailyNotebooks => {}
-            Quota::DailyAppends => {
-                stage.new_address()?;
-                for created in 1..=NOTEBOOKS_FOR_A_DAY {
-                    spender.notebooks.push(stage.create().await?);
-                    if created % CREATES_PER_DAY == 0 {
-                        stage.pass(Quota::DailyNotebooks.clearance())?;
-                    }
-                }
-            }
-        }
-        Ok(spender)
-    }
-
-    /// A spender of creates, which sends them as `caller` if the quota is on one address.
-    pub fn at(stage: &'s Stage, quota: Quota, caller: Caller) -> Self {
-        Self { stage, quota, notebooks: Vec::new(), caller, lanes: 1 }
-    }
-
+impl Usage {
     /// Spends until a refusal or until `most` are accepted, and says how many were.
-    pub async fn up_to(&mut self, most: usize) -> Checked<usize> {
+    pub async fn spend(&mut self, most: usize) -> Checked<usize> {
         if self.notebooks.is_empty() {
             let mut accepted = 0;
             while accepted < most && self.try_create().await? {
@@ -106,7 +85,7 @@ impl<'s> Spender<'s> {
             }
             return Ok(accepted);
         }
-        let bulk = Bulk::new(self.stage)?;
+        let bulk = Bulk::new(&self.stage)?;
         let (lanes, per_lane) = (self.lanes, self.notebooks.len().div_ceil(self.lanes));
         let lanes = (self.notebooks.chunks_mut(per_lane).enumerate()).map(|(lane, notebooks)| {
             append_in_turn(&bulk, notebooks, most / lanes + usize::from(lane < most % lanes))
@@ -114,10 +93,18 @@ impl<'s> Spender<'s> {
         Ok(try_join_all(lanes).await?.into_iter().sum())
     }
 
-    /// Spends until a refusal, across a fixed window's boundary if need be, and says whether one came.
+    /// Spends until a refusal, across a fixed window's boundary if need be, and says whether one came and
+    /// lasted. One that passes by itself is no quota.
     pub async fn exhaust(&mut self) -> Checked<bool> {
         let two_windows = 2 * self.quota.limit();
-        Ok(self.up_to(two_windows + 1).await? <= two_windows)
+        let mut accepted = 0;
+        loop {
+            let more = self.spend(two_windows + 1 - accepted).await?;
+            if more == 0 || accepted + more > two_windows {
+                return Ok(more == 0);
+            }
+            accepted += more;
+        }
     }
 
     /// Spends until a refusal, for a case that has nothing to judge unless one comes.
@@ -133,13 +120,13 @@ impl<'s> Spender<'s> {
     async fn try_create(&self) -> Checked<bool> {
         let caller = match self.quota {
             Quota::AddressNotebooks => self.caller.clone(),
-            _ => self.stage.new_address()?,
+            _ => self.stage.other_caller()?,
         };
         self.stage.try_create_from(&caller).await
     }
 }
 
-async fn append_in_turn(bulk: &Bulk<'_>, notebooks: &mut [Notebook<'_>], most: usize) -> Checked<usize> {
+async fn append_in_turn(bulk: &Bulk, notebooks: &mut [Notebook], most: usize) -> Checked<usize> {
     for accepted in 0..most {
         if !bulk.try_add(&mut notebooks[accepted % notebooks.len()]).await? {
             return Ok(accepted);
@@ -149,6 +136,34 @@ async fn append_in_turn(bulk: &Bulk<'_>, notebooks: &mut [Notebook<'_>], most: u
 }
 
 impl Stage {
+    /// Gets ready to spend `quota`, none of which has been spent yet.
+    pub async fn usage_of(&self, quota: Quota) -> Checked<Usage> {
+        let mut usage =
+            Usage { stage: self.clone(), quota, notebooks: Vec::new(), caller: self.caller(), lanes: 1 };
+        match quota {
+            Quota::HourlyAppends => usage.notebooks.push(self.create().await?),
+            Quota::AddressNotebooks => usage.caller = self.creator_with_whole_quota().await?,
+            Quota::DailyNotebooks => {}
+            Quota::DailyAppends => {
+                for created in 1..=NOTEBOOKS_FOR_A_DAY {
+                    usage.notebooks.push(self.create().await?);
+                    if created % CREATES_PER_DAY == 0 {
+                        self.advance_clock(Quota::DailyNotebooks.clearance())?;
+                    }
+                }
+            }
+        }
+        Ok(usage)
+    }
+
+    /// Where all callers count as one address, that takes a copy of the server on which nothing was created.
+    async fn creator_with_whole_quota(&self) -> Checked<Caller> {
+        if !self.target.tells_addresses_apart.get() && self.server().memory.creates_today.get() > 0 {
+            self.take_an_unused_server().await?;
+        }
+        self.other_caller()
+    }
+
     /// A request that creates a notebook which the case has no further use for.
     pub fn create_request(&self) -> Request {
         request(&Call::Create(self.new_credentials().registration(self.binding())))
@@ -160,9 +175,9 @@ impl Stage {
         let create = request(&Call::Create(credentials.registration(self.binding())));
         let answer = self.send_from(caller, Route::Create, create).await?;
         if answer.refusal().is_none() {
-            return answer.reply().map(|_| true);
+            return answer.given("a create").map(|_| true);
         }
         let metadata = self.call(&credentials.metadata(Some(&credentials.read))).await?;
-        metadata.must_refuse("a read of a notebook that it had refused to create").map(|()| false)
+        metadata.forbidden("a read of a notebook that it had refused to create").map(|()| false)
     }
 }
