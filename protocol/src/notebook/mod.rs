@@ -5,6 +5,7 @@ pub mod binding;
 pub mod budget;
 pub mod canonical;
 pub mod credentials;
+pub mod document;
 pub mod entry;
 pub mod ghash;
 pub mod host;

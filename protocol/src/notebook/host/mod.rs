@@ -20,7 +20,7 @@ use super::limits;
 use super::reply::{BLESSING_KIND, Blessing, Note, Page, Receipt, Refusal, Reply, Summary};
 use crate::encoding::{from_base64, is_lower_hex};
 
-const BLESSING: &str = "Peace be with you, and with those who read this notebook after you.";
+pub(super) const BLESSING: &str = "Peace be with you, and with those who read this notebook after you.";
 
 /// Where a call comes from, and when. Only quotas depend on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
