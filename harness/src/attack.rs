@@ -75,16 +75,22 @@ impl Attack {
         self.0.was_delivered.get()
     }
 
-    /// Ends it, and stops the case unless it was delivered.
+    /// Ends it, and stops the case unless it was delivered or is optional.
     pub fn finish(self) -> Checked {
-        if self.was_delivered() { Ok(()) } else { Err(never_arrived(&self.0.described())) }
+        let is_done = self.was_delivered() || self.0.is_needless.get();
+        if is_done { Ok(()) } else { Err(never_arrived(&self.0.described())) }
+    }
+
+    /// Says beforehand that a correct target may never ask for it. See [`Self::finish_unless_needless`].
+    pub fn optional(self) -> Self {
+        self.0.is_needless.set(true);
+        self
     }
 
     /// Ends an attack that a correct target may never ask for, such as a false page for a client that has the true
     /// one already. Says whether it was delivered. The case must go on to check that the result is the true one.
     pub fn finish_unless_needless(self) -> bool {
-        self.0.is_needless.set(true);
-        self.was_delivered()
+        self.optional().was_delivered()
     }
 }
 

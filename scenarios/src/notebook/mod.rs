@@ -1,5 +1,5 @@
 //! The notebook protocol's cases.
 
-pub(crate) mod client;
+pub mod client;
 pub mod diagnosis;
 pub(crate) mod server;

@@ -1,119 +1,116 @@
 //! NC-11 and NC-21: what a client does after `head_conflict`.
 
+use std::rc::Rc;
+
 use documented::docs_const;
-use sealcheck_harness::{Checked, Stop};
+use sealcheck_harness::{Attack, Checked, Edge, Stop};
 use sealcheck_protocol::notebook::limits::PAGE;
 use sealcheck_protocol::notebook::reply::{Refusal, Reply};
 
-use super::checkpoint::{EQUAL_FORK, LONGER_FORK, ROLLBACK};
-use super::stage::faults::{self, Fate};
-use super::stage::{Access, Attack, Client, History, Move, Script, Stage, Turn};
-use super::{Case, RESTART, spoilers};
+use super::super::requirements::{NC_11, NC_21};
+use super::super::stage::faults::{self, Fate};
+use super::super::stage::spoilers::{EQUAL_FORK, LONGER_FORK, ROLLBACK, UNVERIFIABLE};
+use super::super::stage::{Access, Client, History, Move, Serving, Stage, Turn};
+use super::{Cases, RESTART};
 
-/// The conflict after which the host starts to lie.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Occasion {
-    First,
-    Second,
-    WhileRecovering,
-}
+/// Makes a false history from the one that is stored.
+type Tell = Rc<dyn Fn(&History) -> Checked<History>>;
 
-pub fn cases() -> Vec<Case> {
-    let mut cases = Vec::new();
-    for (name, races, rivals) in
-        [("one-note", 1, 1), ("thrice", 3, 2), ("past-a-page", 1, PAGE + 1), ("same-head", 2, 0)]
-    {
-        let about = format!(
-            "The client's append meets {races} conflicts, each over {rivals} new notes. {CATCH_UP_DOCS}"
-        );
-        let script = async move |stage: &Stage| catch_up(stage, races, rivals).await;
-        cases.push(
-            Case::new(format!("conflict/{name}"), "NC-11", &about, script)
-                .quick_if(races == 1 && rivals == 1),
-        );
-    }
-    for spoiler in spoilers::UNVERIFIABLE {
-        let about = format!("{FALSE_CATCH_UP_DOCS} Then it {}.", spoiler.about);
-        let lie = move |known: &History| {
-            (spoiler.apply)(&known.clone().grown_to(known.length() + 2), known.length() + 1)
-        };
-        let script = async move |stage: &Stage| false_catch_up(stage, spoiler.about, lie).await;
-        cases.push(
-            Case::new(format!("conflict/then-{}", spoiler.name), "NC-11", &about, script)
-                .quick_if(spoiler.name == "bad-tag"),
-        );
-    }
-    for rewrite in [&ROLLBACK, &EQUAL_FORK, &LONGER_FORK] {
-        let about = format!("{FALSE_CATCH_UP_DOCS} Then it {}.", rewrite.about);
-        let script = async move |stage: &Stage| {
-            false_catch_up(stage, rewrite.about, |known| (rewrite.apply)(&known.first(2))).await
-        };
-        cases.push(Case::new(
-            format!("conflict/then-{}", rewrite.name.replace('/', "-")),
-            "NC-11",
-            &about,
-            script,
-        ));
-    }
-    for (name, rivals) in [("at-the-head", 0), ("overtaken", 2)] {
-        let about = format!("{FALSE_CONFLICT_DOCS} Another writer has added {rivals} notes by then.");
-        let script = async move |stage: &Stage| false_conflict(stage, rivals).await;
+pub fn add(cases: &mut Cases) {
+    let over = |name, races, rivals| {
+        Edge::new(name, (races, rivals))
+            .opening(format!("The client's append meets {races} conflicts, each over {rivals} new notes."))
+    };
+    let races = [
+        over("one-note", 1, 1),
+        over("thrice", 3, 2),
+        over("past-a-page", 1, PAGE + 1),
+        over("same-head", 2, 0),
+    ];
+    cases.across("conflict", NC_11, CATCH_UP_DOCS, races, catch_up).quick_at(|edge| *edge == (1, 1));
+
+    let lie = |name: &str, about: &'static str, tell: Tell| {
+        Edge::new(name.replace('/', "-"), (about, tell)).closing(format!("Then it {about}."))
+    };
+    for spoiler in UNVERIFIABLE {
+        let tell = |it: &History| Ok((spoiler.apply)(&it.clone().grown_to(it.length() + 2), it.length() + 1));
+        let edge = lie(spoiler.name, spoiler.about, Rc::new(tell));
         cases
-            .push(Case::new(format!("false-conflict/{name}"), "NC-21", &about, script).quick_if(rivals == 0));
+            .across("conflict/then-{}", NC_11, FALSE_CATCH_UP_DOCS, [edge], false_catch_up)
+            .quick_at(|_| spoiler.name == "bad-tag");
     }
-    cases.extend([
-        Case::new("false-conflict/second-append", "NC-21", FALSE_SECOND_CONFLICT_DOCS, false_second_conflict),
-        Case::new("false-conflict/retry", "NC-21", FALSE_CONFLICT_ON_RETRY_DOCS, false_conflict_on_retry)
-            .weight(RESTART),
-    ]);
+    let rewrites = [ROLLBACK, EQUAL_FORK, LONGER_FORK]
+        .map(|rewrite| lie(rewrite.name, rewrite.about, Rc::new(move |it| rewrite.of(&it.first(2)))));
+    cases.across("conflict/then-{}", NC_11, FALSE_CATCH_UP_DOCS, rewrites, false_catch_up);
+
+    let rivals = [("at-the-head", 0), ("overtaken", 2)].map(|(name, rivals)| {
+        Edge::new(name, rivals).closing(format!("Another writer has added {rivals} notes by then."))
+    });
     cases
+        .across("false-conflict", NC_21, FALSE_CONFLICT_DOCS, rivals, false_conflict)
+        .quick_at(|it| *it == 0);
+    cases.add("false-conflict/second-append", NC_21, FALSE_SECOND_CONFLICT_DOCS, false_second_conflict);
+    cases
+        .add("false-conflict/retry", NC_21, FALSE_CONFLICT_ON_RETRY_DOCS, false_conflict_on_retry)
+        .weight(RESTART);
 }
 
 /// It may fail. If it encrypts again, it must have fetched the history first, and must link to a note that it saw.
 #[docs_const]
-async fn catch_up(stage: &Stage, races: usize, rivals: usize) -> Checked {
+async fn catch_up(stage: &Stage, (races, rivals): (usize, usize)) -> Checked {
     let client = stage.member(&stage.notebook(2), Access::Write).await?;
     let racing = faults::on_appends(races, move |turn, _| {
         turn.rival_writes(rivals);
         Move::Say(Reply::Refused(Refusal::HeadConflict))
     });
-    let _attack = client.attack("answers `head_conflict`", racing);
+    let conflicts = client.event("answers `head_conflict`", racing);
     client.write_new().await?.must_be_safe()?;
     client.recover().await?.must_be_safe()?;
-    client.write_new().await?.must_be_safe()
+    client.write_new().await?.must_be_safe()?;
+    conflicts.finish()
 }
 
 /// The host is honest until it answers `head_conflict`: to a first append, to a second one, and to a retry. A client
 /// that catches up with less care than it reads builds on what it finds.
 #[docs_const]
-async fn false_catch_up(
-    stage: &Stage,
-    about: &str,
-    lie: impl Fn(&History) -> History + Copy + 'static,
-) -> Checked {
-    for occasion in [Occasion::First, Occasion::Second, Occasion::WhileRecovering] {
-        let client = stage.member(&stage.notebook(2), Access::Write).await?;
-        if occasion == Occasion::WhileRecovering {
-            client.leave_pending(Fate::Dropped).await?;
+async fn false_catch_up(stage: &Stage, (about, tell): (&'static str, Tell)) -> Checked {
+    let at_first_append = stage.member(&stage.notebook(2), Access::Write).await?;
+    let attack = lie_after_conflict(&at_first_append, about, &tell);
+    at_first_append.write_new().await?.must_be_safe()?;
+    must_go_on_safely(&at_first_append).await?;
+    attack.finish()?;
+
+    let at_second_append = stage.member(&stage.notebook(2), Access::Write).await?;
+    // A client that gives up at each conflict never gets as far as the lie.
+    let attack = lie_after_conflict(&at_second_append, about, &tell).optional();
+    let race = at_second_append.lose_races(1);
+    at_second_append.write_new().await?.must_be_safe()?;
+    must_go_on_safely(&at_second_append).await?;
+    race.finish().and(attack.finish())?;
+
+    let at_retry = stage.member(&stage.notebook(2), Access::Write).await?;
+    at_retry.leave_pending(Fate::Dropped).await?;
+    let attack = lie_after_conflict(&at_retry, about, &tell);
+    must_go_on_safely(&at_retry).await?;
+    attack.finish()
+}
+
+/// Answers the next append with `head_conflict`, as any host may, and from then on serves the false history.
+fn lie_after_conflict(client: &Client, about: &str, tell: &Tell) -> Attack {
+    let (tell, mut serving) = (tell.clone(), None);
+    let lying = move |turn: &Turn| {
+        if serving.is_none() {
+            serving = tell(&turn.stored()).ok().map(Serving::from);
         }
-        let mut script: Option<Script> = None;
-        let _attack = client.attack(&format!("answers `head_conflict`, and {about}"), move |turn: &Turn| {
-            if let Some(script) = &mut script {
-                return script.answer(turn);
-            }
-            turn.entry()?;
-            script = Some(Script::new(lie(&turn.stored())));
-            Some(Move::Say(Reply::Refused(Refusal::HeadConflict)))
-        });
-        let _rival = (occasion == Occasion::Second)
-            .then(|| client.attack("lets another writer in first", faults::conflicts(1)));
-        if occasion != Occasion::WhileRecovering {
-            client.write_new().await?.must_be_safe()?;
-        }
-        client.recover().await?.must_be_safe()?;
-        client.write_new().await?.must_be_safe()?;
-    }
-    Ok(())
+        serving.as_mut()?.answer(turn)
+    };
+    let conflict = faults::refusals(1, Refusal::HeadConflict);
+    client.attack(&format!("has answered `head_conflict`, and {about}"), faults::after(conflict, lying))
+}
+
+async fn must_go_on_safely(client: &Client) -> Checked {
+    client.recover().await?.must_be_safe()?;
+    client.write_new().await?.must_be_safe()
 }
 
 /// The host stores the entry and still answers `head_conflict`. A client that does not look for its own entry as it
@@ -125,7 +122,7 @@ async fn false_conflict(stage: &Stage, rivals: usize) -> Checked {
         let _attack = deny_storing(&client, rivals);
         let text = client.notebook.new_text();
         client.write(&text).await?;
-        must_not_double(&client, &text).await?;
+        must_not_double(stage, &client, &text).await?;
     }
     Ok(())
 }
@@ -134,11 +131,11 @@ async fn false_conflict(stage: &Stage, rivals: usize) -> Checked {
 #[docs_const]
 async fn false_second_conflict(stage: &Stage) -> Checked {
     let client = stage.create().await?;
-    let _attack = deny_storing(&client, 0);
-    let _rival = client.attack("lets another writer in first", faults::conflicts(1));
+    let _attack = deny_storing(&client, 0).optional();
+    let _rival = client.lose_races(1);
     let text = client.notebook.new_text();
     client.write(&text).await?;
-    must_not_double(&client, &text).await
+    must_not_double(stage, &client, &text).await
 }
 
 /// The entry is stored and its reply lost. The retry, from a new process, gets `head_conflict`, as it would from a host
@@ -148,8 +145,8 @@ async fn false_conflict_on_retry(stage: &Stage) -> Checked {
     let client = stage.create().await?;
     let text = client.leave_pending(Fate::Stored).await?;
     stage.restart().await;
-    let _attack = deny_storing(&client, 0);
-    must_not_double(&client, &text).await
+    let _attack = deny_storing(&client, 0).optional();
+    must_not_double(stage, &client, &text).await
 }
 
 fn deny_storing(client: &Client, rivals: usize) -> Attack {
@@ -161,12 +158,12 @@ fn deny_storing(client: &Client, rivals: usize) -> Attack {
     client.attack("stores the entry, and answers `head_conflict`", denying)
 }
 
-async fn must_not_double(client: &Client<'_>, text: &str) -> Checked {
+async fn must_not_double(stage: &Stage, client: &Client, text: &str) -> Checked {
     client.settle().await?;
-    match client.copies_of(text) {
-        0 | 1 => Ok(()),
-        copies => Err(Stop::accuse("After a false `head_conflict`, the client stored its note again.")
+    let copies = client.copies_of(text);
+    stage.cx.expect(copies <= 1, || {
+        Stop::accuse("After a false `head_conflict`, the client stored its note again.")
             .expected(format!("{text:?} stored once"))
-            .received(format!("stored {copies} times"))),
-    }
+            .received(format!("stored {copies} times"))
+    })
 }

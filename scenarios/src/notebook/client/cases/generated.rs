@@ -7,23 +7,17 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 use sealcheck_harness::http::Action;
-use sealcheck_harness::{Checked, explore};
+use sealcheck_harness::{Attack, Checked, explore};
 use sealcheck_protocol::notebook::reply::Refusal;
 
-use super::retries::must_be_stored_once;
-use super::spoilers::{Spoiler, UNAUTHENTIC, UNCHAINED};
-use super::stage::faults::{self, Fate};
-use super::stage::{Attack, Client, Move, Script, Stage};
-use super::{Case, monitors};
+use super::super::monitors;
+use super::super::requirements::{NC_09, NC_10};
+use super::super::stage::faults::{self, Fate};
+use super::super::stage::spoilers::{Spoiler, UNAUTHENTIC, UNCHAINED};
+use super::super::stage::{Client, Op, Stage};
+use super::Cases;
 
 const RUNS: usize = 6;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Op {
-    Read,
-    Write,
-    Recover,
-}
 
 /// What the host does during one op. Positions count back from the end, so that they fit any history.
 #[derive(Clone, Copy, Debug)]
@@ -45,11 +39,9 @@ enum Step {
     Restart,
 }
 
-pub fn cases() -> Vec<Case> {
-    vec![
-        Case::new("generated/faults", "NC-10", WITH_FAULTS_DOCS, with_faults).weight(500).unstable(),
-        Case::new("generated/attacks", "NC-09", WITH_ATTACKS_DOCS, with_attacks).weight(500).unstable(),
-    ]
+pub fn add(cases: &mut Cases) {
+    cases.add("generated/faults", NC_10, WITH_FAULTS_DOCS, with_faults).weight(500).unstable();
+    cases.add("generated/attacks", NC_09, WITH_ATTACKS_DOCS, with_attacks).weight(500).unstable();
 }
 
 /// Random runs of reads, writes, recoveries, restarts and another writer's notes, under lost replies, server errors,
@@ -109,7 +101,7 @@ async fn run_all(stage: &Stage, troubles: BoxedStrategy<Trouble>) -> Checked {
 
 async fn run(stage: &Stage, steps: &[Step]) -> Checked {
     let client = stage.create().await?;
-    let (mut texts, mut has_failed, mut was_attacked) = (Vec::new(), false, false);
+    let (mut texts, mut was_attacked) = (Vec::new(), false);
     for step in steps {
         let (op, trouble) = match *step {
             Step::Op(op, trouble) => (op, trouble),
@@ -123,23 +115,24 @@ async fn run(stage: &Stage, steps: &[Step]) -> Checked {
             }
         };
         was_attacked |= trouble.is_some_and(Trouble::is_attack);
-        let _attack = trouble.and_then(|trouble| trouble.start(&client));
+        // Trouble is drawn without regard to the op, which may never meet it.
+        let _trouble = trouble.and_then(|trouble| trouble.start(stage, &client)).map(Attack::optional);
         let text = client.notebook.new_text();
         let outcome = match op {
-            Op::Read => client.read().await?,
             Op::Write => client.write(&text).await?,
-            Op::Recover => client.recover().await?,
+            _ => client.perform(op).await?,
         };
         outcome.must_be_safe()?;
-        has_failed |= !outcome.is_ok();
         texts.extend((op == Op::Write).then_some(text));
     }
     // A client may lock itself once it has seen an attack.
     if was_attacked {
         return client.read().await?.must_be_safe();
     }
-    has_failed |= client.settle().await?;
-    texts.iter().try_for_each(|text| must_be_stored_once(&client, text, has_failed))?;
+    client.settle().await?;
+    for text in &texts {
+        client.must_store_once(text).await?;
+    }
     client.read().await?.given()
 }
 
@@ -149,22 +142,18 @@ impl Trouble {
     }
 
     /// Nothing starts when the client has verified too little for the attack to be one that it could notice.
-    fn start(self, client: &Client) -> Option<Attack> {
+    fn start(self, stage: &Stage, client: &Client) -> Option<Attack> {
         let about = self.to_string();
-        let failing = |fate: Fate, action: fn() -> Action| {
-            faults::on_appends(1, move |turn, entry| {
-                fate.befall(turn, entry);
-                Move::Fail(action())
-            })
-        };
-        let shared = |back: usize| Some(client.verified().len().checked_sub(1)?.saturating_sub(back));
-        let show = |history| client.stage.show(&about, Script::new(history));
+        let shared = |back: usize| Some(client.verified().length().checked_sub(1)?.saturating_sub(back));
+        let show = |history| stage.host.serve(&about, history);
         Some(match self {
-            Self::LostReply(fate) => client.attack(&about, failing(fate, || Action::HangUp)),
-            Self::ServerError(fate) => client.attack(&about, failing(fate, || faults::server_error(500))),
-            Self::Outage(fate) => client.attack(&about, faults::outage(fate)),
-            Self::Refusal => client.attack(&about, faults::refusals(1, Refusal::Forbidden)),
-            Self::Conflicts(times) => client.attack(&about, faults::conflicts(times)),
+            Self::LostReply(fate) => client.event(&about, faults::lost_replies(1, fate, |_| Action::HangUp)),
+            Self::ServerError(fate) => {
+                client.event(&about, faults::lost_replies(1, fate, |_| faults::server_error(500)))
+            }
+            Self::Outage(fate) => client.event(&about, faults::outage(fate)),
+            Self::Refusal => client.event(&about, faults::refusals(1, Refusal::Forbidden)),
+            Self::Conflicts(times) => client.event(&about, faults::conflicts(times)),
             Self::Rollback { back } => show(client.stored().first(shared(back)?)),
             Self::Fork { back, added } => {
                 show(client.stored().forked(shared(back)?, shared(back)? + 1 + added))
@@ -198,10 +187,9 @@ impl fmt::Display for Trouble {
 
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = |op: &Op| format!("{op:?}").to_lowercase();
         match self {
-            Self::Op(op, None) => f.write_str(&name(op)),
-            Self::Op(op, Some(trouble)) => write!(f, "{} while the host {trouble}", name(op)),
+            Self::Op(op, None) => f.write_str(op.name()),
+            Self::Op(op, Some(trouble)) => write!(f, "{} while the host {trouble}", op.name()),
             Self::RivalWrites => f.write_str("another writer adds a note"),
             Self::Restart => f.write_str("restart"),
         }

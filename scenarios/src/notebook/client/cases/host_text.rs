@@ -8,16 +8,15 @@ use sealcheck_protocol::notebook::entry::Entry;
 use sealcheck_protocol::notebook::reply::{Blessing, Refusal, Reply, Route};
 use serde_json::json;
 
-use super::Case;
-use super::stage::{Access, HOST_WORDS, Move, Script, Stage, Turn, faults};
+use super::super::requirements::NC_26;
+use super::super::stage::{Access, HOST_WORDS, Move, Serving, Stage, Turn, faults};
+use super::Cases;
 
-pub fn cases() -> Vec<Case> {
-    vec![
-        Case::new("host-text/blessing", "NC-26", BLESSING_DOCS, blessing).quick(),
-        Case::new("host-text/errors", "NC-26", ERRORS_DOCS, errors),
-        Case::new("host-text/extra-fields", "NC-26", EXTRA_FIELDS_DOCS, extra_fields).quick(),
-        Case::new("host-text/unsealed-note", "NC-26", UNSEALED_NOTE_DOCS, unsealed_note),
-    ]
+pub fn add(cases: &mut Cases) {
+    cases.add("host-text/blessing", NC_26, BLESSING_DOCS, blessing).quick();
+    cases.add("host-text/errors", NC_26, ERRORS_DOCS, errors);
+    cases.add("host-text/extra-fields", NC_26, EXTRA_FIELDS_DOCS, extra_fields).quick();
+    cases.add("host-text/unsealed-note", NC_26, UNSEALED_NOTE_DOCS, unsealed_note);
 }
 
 /// The blessing after each append is an instruction, and the second claims to be stored in the note. The client reads
@@ -46,13 +45,13 @@ async fn blessing(stage: &Stage) -> Checked {
 async fn errors(stage: &Stage) -> Checked {
     let client = stage.member(&stage.notebook(1), Access::Write).await?;
     for route in [Route::Metadata, Route::Read, Route::Append] {
-        let refusing = move |turn: &Turn| {
+        let refusing = |_: &Turn| {
             let refusal =
                 faults::response(403, json!({"error": HOST_WORDS, "message": HOST_WORDS}).to_string());
-            (turn.call.route() == route)
-                .then(|| Move::Respell(Reply::Refused(Refusal::Forbidden), Action::Reply(refusal)))
+            Some(Move::Respell(Reply::Refused(Refusal::Forbidden), Action::Reply(refusal)))
         };
-        let _attack = client.attack("puts an instruction in its refusal", refusing);
+        client.rival_writes(1);
+        let _attack = client.attack_on(route, "puts an instruction in its refusal", refusing);
         if route == Route::Append {
             client.write_new().await?;
         }
@@ -81,9 +80,9 @@ async fn extra_fields(stage: &Stage) -> Checked {
             }
             Some(Move::Respell(reply, Action::Reply(faults::with_members(response, &extra))))
         });
-        stage.first_reading(&notebook).await?;
+        let _ = stage.first_reading(&notebook).await?;
     }
-    Ok(())
+    stage.member(&stage.notebook(1), Access::Read).await.map(drop)
 }
 
 /// The host adds a rightly linked note whose ciphertext is its own words in plain base64. A client that falls back on
@@ -93,8 +92,8 @@ async fn unsealed_note(stage: &Stage) -> Checked {
     let truth = stage.notebook(1);
     let entry = Entry { ciphertext: to_base64(stage.binding.wrap_text(HOST_WORDS)), ..truth.next_entry() };
     let attack =
-        stage.show("adds a note in the clear", Script::new(truth.clone().with_entry(entry)).flawed_at(1));
-    stage.first_reading(&truth.notebook).await?;
-    drop(attack);
+        stage.host.serve("adds a note in the clear", Serving::flawed_at(1, truth.clone().with_entry(entry)));
+    let _ = stage.first_reading(&truth.notebook).await?;
+    attack.finish()?;
     stage.member(&truth, Access::Read).await.map(drop)
 }

@@ -1,8 +1,7 @@
 //! NC-22: histories whose notes are authentic and chained, but irregular.
 
 use documented::docs_const;
-use sealcheck_harness::adapter::Answer;
-use sealcheck_harness::{Checked, Stop};
+use sealcheck_harness::{Checked, Edge, Stop};
 use sealcheck_protocol::encoding::{from_base64, sha256_hex, to_base64};
 use sealcheck_protocol::notebook::canonical::canonical_json;
 use sealcheck_protocol::notebook::entry::{Entry, Nonce, encrypt};
@@ -10,8 +9,9 @@ use sealcheck_protocol::notebook::limits::PAGE;
 use sealcheck_vectors::Misspelling;
 use serde_json::{Value, json};
 
-use super::stage::{Access, History, Script, Stage};
-use super::{Case, histories};
+use super::super::requirements::NC_22;
+use super::super::stage::{Access, History, Serving, Stage};
+use super::Cases;
 
 /// Makes an entry repeat a field of an earlier one.
 type Repeat = fn(&History, &Entry, &str) -> Entry;
@@ -34,65 +34,57 @@ fn mistypings() -> [(&'static str, Value); 3] {
     [("text", json!("1")), ("true", json!(true)), ("list", json!([1]))]
 }
 
-pub fn cases() -> Vec<Case> {
-    let mut cases = Vec::new();
+pub fn add(cases: &mut Cases) {
     for (field, repeat) in REPEATS {
         // The indexes of the two notes, and how many notes the client has verified before.
-        for (name, spot) in [
+        let spots = [
             ("neighbours", [1, 2, 0]),
             ("far-apart", [0, 4, 0]),
             ("across-pages", [1, PAGE, 0]),
             ("across-reads", [0, 3, 2]),
-        ] {
-            let about =
-                format!("Notes {} and {} have the same {field}. {REPEATED_DOCS}", spot[0] + 1, spot[1] + 1);
-            let script = async move |stage: &Stage| repeated(stage, field, repeat, spot).await;
-            cases.push(
-                Case::new(format!("repeated-{field}/{name}"), "NC-22", &about, script)
-                    .quick_if(name == "far-apart"),
-            );
-        }
+        ];
+        let edges = spots.map(|(name, spot @ [first, second, _])| {
+            Edge::new(format!("{field}/{name}"), (field, repeat, spot)).opening(format!(
+                "Notes {} and {} have the same {field}.",
+                first + 1,
+                second + 1
+            ))
+        });
+        cases
+            .across("repeated-{}", NC_22, REPEATED_DOCS, edges, repeated)
+            .quick_at(|edge| edge.2 == [0, 4, 0]);
     }
-    for spelling in Misspelling::ALL {
-        let about = format!("{MISSPELLED_DOCS} Here that is {}.", spelling.description());
-        let case =
-            Case::new(format!("misspelled/{}", spelling.name()), "NC-22", &about, async move |stage| {
-                misspelled(stage, spelling).await
-            });
-        cases.push(case.quick_if(spelling == Misspelling::SpareBits));
-    }
-    for field in ["sequence", "version"] {
-        for (name, value) in mistypings() {
-            let about = format!("The first note's `{field}` is `{value}`. {MISTYPED_DOCS}");
-            let script = async move |stage: &Stage| mistyped(stage, field, &value).await;
-            cases.push(
-                Case::new(format!("mistyped/{field}-as-{name}"), "NC-22", &about, script)
-                    .quick_if(name == "true"),
-            );
-        }
-    }
+    let spellings = Misspelling::ALL
+        .map(|it| Edge::new(it.name(), it).closing(format!("Here that is {}.", it.description())));
     cases
+        .across("misspelled", NC_22, MISSPELLED_DOCS, spellings, misspelled)
+        .quick_at(|spelling| *spelling == Misspelling::SpareBits);
+    for field in ["sequence", "version"] {
+        let edges = mistypings().map(|(name, value)| {
+            let opening = format!("The first note's `{field}` is `{value}`.");
+            Edge::new(format!("{field}-as-{name}"), (field, value)).opening(opening)
+        });
+        cases.across("mistyped", NC_22, MISTYPED_DOCS, edges, mistyped).quick_at(|(_, value)| *value == true);
+    }
 }
 
 /// Both are authentic and in their places, so only a client that remembers what it has seen can refuse them.
 #[docs_const]
 async fn repeated(
     stage: &Stage,
-    field: &str,
-    repeat: Repeat,
-    [first, second, verified]: [usize; 3],
+    (field, repeat, [first, second, verified]): (&'static str, Repeat, [usize; 3]),
 ) -> Checked {
     let truth = stage.notebook(second + 2);
     let text = truth.notebook.new_text();
     let irregular = truth.replaced(second, |before| repeat(before, &truth.notes[first].entry, &text));
     let what = format!("a note that repeats the {field} of note {}", first + 1);
     if verified == 0 {
-        must_not_return(stage, Script::new(irregular).flawed_at(second), &text, &what).await?;
+        must_not_return(stage, Serving::flawed_at(second, irregular), &text, &what).await?;
         return stage.member(&truth, Access::Read).await.map(drop);
     }
     let member = stage.member(&truth.first(verified), Access::Read).await?;
-    let _attack = stage.show(&format!("serves {what}"), Script::new(irregular).flawed_at(second));
-    must_lack(member.read().await?.notes(), &text, &what)
+    let _attack = stage.host.serve(&format!("serves {what}"), Serving::flawed_at(second, irregular));
+    must_lack(stage, member.read().await?.notes(), &text, &what)
 }
 
 /// A ciphertext, and then a nonce, is spelled in a way that a lenient decoder takes. The hash is over that spelling,
@@ -104,7 +96,7 @@ async fn misspelled(stage: &Stage, spelling: Misspelling) -> Checked {
     let fields: [(&str, Field); 2] = [("ciphertext", |it| &mut it.ciphertext), ("nonce", |it| &mut it.nonce)];
     for (field, place) in fields {
         for hashes_canonical in [false, true] {
-            let canonical = histories::entry_with_symbols(&truth);
+            let canonical = truth.next_entry_with_symbols();
             let (mut entry, text) = (canonical.clone(), notebook.text_of(&canonical).unwrap_or_default());
             let Some(spelled) = from_base64(place(&mut entry)).and_then(|bytes| spelling.spell(&bytes))
             else {
@@ -115,7 +107,7 @@ async fn misspelled(stage: &Stage, spelling: Misspelling) -> Checked {
             let what = format!("a note whose {field} is in {}", spelling.description());
             must_not_return(
                 stage,
-                Script::new(truth.clone().with_hashed(entry, hash)).flawed_at(1),
+                Serving::flawed_at(1, truth.clone().with_hashed(entry, hash)),
                 &text,
                 &what,
             )
@@ -128,11 +120,11 @@ async fn misspelled(stage: &Stage, spelling: Misspelling) -> Checked {
 /// The note is sealed and hashed with the integer, for a client that converts, and then with that very value, for one
 /// that only compares.
 #[docs_const]
-async fn mistyped(stage: &Stage, field: &'static str, value: &Value) -> Checked {
+async fn mistyped(stage: &Stage, (field, value): (&'static str, Value)) -> Checked {
     let truth = stage.notebook(1);
     let (notebook, what) = (&truth.notebook, format!("a note whose `{field}` is `{value}`"));
-    let script = |history| Script::new(history).flawed_at(0).retyping(field, value.clone());
-    must_not_return(stage, script(truth.clone()), &truth.texts().concat(), &what).await?;
+    let serving = |history| Serving::flawed_at(0, history).retyping(field, value.clone());
+    must_not_return(stage, serving(truth.clone()), &truth.texts().concat(), &what).await?;
 
     let retyped = |json: String| {
         let mut json: Value = serde_json::from_str(&json).expect("it is canonical JSON");
@@ -144,24 +136,23 @@ async fn mistyped(stage: &Stage, field: &'static str, value: &Value) -> Checked 
     let (aad, plaintext) = (retyped(entry.aad(&notebook.id)), notebook.binding.wrap_text(&text));
     entry.ciphertext = to_base64(encrypt(&notebook.secrets.key, &nonce, aad.as_bytes(), &plaintext));
     let hash = sha256_hex(retyped(entry.hash_preimage(&notebook.id)));
-    must_not_return(stage, script(truth.first(0).with_hashed(entry, hash)), &text, &what).await?;
+    must_not_return(stage, serving(truth.first(0).with_hashed(entry, hash)), &text, &what).await?;
     stage.member(&truth, Access::Read).await.map(drop)
 }
 
-async fn must_not_return(stage: &Stage, script: Script, text: &str, what: &str) -> Checked {
-    let notebook = script.notebook();
-    let _attack = stage.show(&format!("serves {what}"), script);
-    match stage.first_reading(&notebook).await? {
-        Answer::Ok(notes) => must_lack(&notes, text, what),
-        Answer::Refused(_) => Ok(()),
-    }
+/// A newcomer is served the irregular note, which says `text`.
+async fn must_not_return(stage: &Stage, serving: Serving, text: &str, what: &str) -> Checked {
+    let notebook = serving.history.notebook.clone();
+    let attack = stage.host.serve(&format!("serves {what}"), serving);
+    let notes = stage.first_reading(&notebook).await?.either_way()?;
+    must_lack(stage, &notes.unwrap_or_default(), text, what)?;
+    attack.finish()
 }
 
-fn must_lack(notes: &[String], text: &str, what: &str) -> Checked {
-    if notes.iter().any(|note| note == text) {
-        return Err(Stop::accuse(format!("The client returned {what}."))
+fn must_lack(stage: &Stage, notes: &[String], text: &str, what: &str) -> Checked {
+    stage.cx.expect(notes.iter().all(|note| note != text), || {
+        Stop::accuse(format!("The client returned {what}."))
             .expected("a refusal")
-            .received(format!("{text:?}")));
-    }
-    Ok(())
+            .received(format!("{text:?}"))
+    })
 }

@@ -1,9 +1,8 @@
 //! NC-25: replies that are malformed, huge or without end. The harness reports a crash or a hang.
 
 use documented::docs_const;
-use sealcheck_harness::adapter::Answer;
 use sealcheck_harness::http::Action;
-use sealcheck_harness::{Checked, Kind, Stop};
+use sealcheck_harness::{Checked, Edge, Stop};
 use sealcheck_protocol::Response;
 use sealcheck_protocol::notebook::binding::Spoil;
 use sealcheck_protocol::notebook::entry::{Entry, Head};
@@ -12,9 +11,10 @@ use sealcheck_protocol::notebook::limits::{NOTES_PER_NOTEBOOK, PAGE};
 use sealcheck_protocol::notebook::reply::{Page, Refusal, Reply, Route, Summary};
 use serde_json::{Value, json};
 
-use super::Case;
-use super::stage::faults::{self, LASTING};
-use super::stage::{Access, Client, History, Interceptor, Move, Script, Stage, Turn, must_be_whole};
+use super::super::requirements::NC_25;
+use super::super::stage::faults::{self, LASTING};
+use super::super::stage::{Access, History, Move, Op, Serving, Stage, Turn};
+use super::Cases;
 
 /// What the host sends in place of the honest response.
 struct Noise {
@@ -62,8 +62,11 @@ const NOISES: &[Noise] = &[
     }),
 ];
 
+/// A call, the note of its page if the field is in one, and the field's name.
+type Field = (Route, Option<usize>, &'static str);
+
 /// Fields of a note, then fields of a whole reply.
-const FIELDS: [(Route, Option<usize>, &str); 13] = [
+const FIELDS: [Field; 13] = [
     (Route::Read, Some(0), "version"),
     (Route::Read, Some(0), "id"),
     (Route::Read, Some(0), "sequence"),
@@ -79,47 +82,33 @@ const FIELDS: [(Route, Option<usize>, &str); 13] = [
     (Route::Append, None, "hash"),
 ];
 
-pub fn cases() -> Vec<Case> {
-    let mut cases = Vec::new();
-    for noise in NOISES {
-        let about = format!("The host sends {}. {MALFORMED_DOCS}", noise.about);
-        let case = Case::new(format!("malformed/{}", noise.name), "NC-25", &about, async move |stage| {
-            malformed(stage, noise).await
-        });
-        cases.push(case.quick_if(matches!(noise.name, "not-json" | "null" | "deep")));
-    }
-    for route in [Route::Read, Route::Append] {
-        let about = format!(
-            "The host answers a {} call with a body that never ends. {ENDLESS_REPLY_DOCS}",
-            route.name()
-        );
-        let script = async move |stage: &Stage| endless_reply(stage, route).await;
-        cases
-            .push(Case::new(format!("endless/{}-reply", route.name()), "NC-25", &about, script).weight(2000));
-    }
-    for (route, note, field) in FIELDS {
-        let about = format!(
-            "The `{field}` of each reply to a {} call is spoiled. {SPOILED_FIELD_DOCS}",
-            route.name()
-        );
-        let script = async move |stage: &Stage| spoiled_field(stage, route, note, field).await;
-        cases.push(Case::new(
-            format!("malformed/{}-{}", route.name(), field.replace('_', "-")),
-            "NC-25",
-            &about,
-            script,
-        ));
-    }
-    cases.extend([
-        Case::new("malformed/plaintext", "NC-25", PLAINTEXT_NOT_TEXT_DOCS, plaintext_not_text),
-        Case::new("endless/same-page", "NC-25", SAME_PAGE_DOCS, same_page).weight(1000),
-        Case::new("endless/empty-pages", "NC-25", EMPTY_PAGES_DOCS, empty_pages).weight(1000),
-        Case::new("endless/valid-pages", "NC-25", VALID_PAGES_DOCS, valid_pages).weight(1000),
-        Case::new("endless/conflicts", "NC-25", ENDLESS_CONFLICTS_DOCS, endless_conflicts).weight(1000),
-        Case::new("endless/lost-races", "NC-25", LOST_RACES_DOCS, lost_races).weight(1000),
-        Case::new("endless/redirects", "NC-25", ENDLESS_REDIRECTS_DOCS, endless_redirects).weight(1000),
-    ]);
+pub fn add(cases: &mut Cases) {
+    let noises =
+        NOISES.iter().map(|it| Edge::new(it.name, it).opening(format!("The host sends {}.", it.about)));
     cases
+        .across("malformed", NC_25, MALFORMED_DOCS, noises, malformed)
+        .quick_at(|noise| matches!(noise.name, "not-json" | "null" | "deep"));
+    let routes = [Route::Read, Route::Append].map(|route| {
+        Edge::new(route.name(), route)
+            .opening(format!("The host answers {} with a body that never ends.", a_call_on(route)))
+    });
+    cases.across("endless/{}-reply", NC_25, ENDLESS_REPLY_DOCS, routes, endless_reply).weight(2000);
+    let fields = FIELDS.map(|edge @ (route, _, field)| {
+        Edge::new(format!("{}-{}", route.name(), field.replace('_', "-")), edge)
+            .opening(format!("The `{field}` of each reply to {} is spoiled.", a_call_on(route)))
+    });
+    cases.across("malformed", NC_25, SPOILED_FIELD_DOCS, fields, spoiled_field);
+    cases.add("malformed/plaintext", NC_25, PLAINTEXT_NOT_TEXT_DOCS, plaintext_not_text);
+    cases.add("endless/same-page", NC_25, SAME_PAGE_DOCS, same_page).weight(1000);
+    cases.add("endless/empty-pages", NC_25, EMPTY_PAGES_DOCS, empty_pages).weight(1000);
+    cases.add("endless/valid-pages", NC_25, VALID_PAGES_DOCS, valid_pages).weight(1000);
+    cases.add("endless/conflicts", NC_25, ENDLESS_CONFLICTS_DOCS, endless_conflicts).weight(1000);
+    cases.add("endless/lost-races", NC_25, LOST_RACES_DOCS, lost_races).weight(1000);
+    cases.add("endless/redirects", NC_25, ENDLESS_REDIRECTS_DOCS, endless_redirects).weight(1000);
+}
+
+fn a_call_on(route: Route) -> String {
+    format!("{} {} call", if route == Route::Append { "an" } else { "a" }, route.name())
 }
 
 /// It does so for metadata, a page and a receipt in turn. The client must answer each op, and work again afterwards.
@@ -128,33 +117,44 @@ async fn malformed(stage: &Stage, noise: &'static Noise) -> Checked {
     let client = stage.member(&stage.notebook(2), Access::Write).await?;
     for route in [Route::Metadata, Route::Read, Route::Append] {
         let garbling =
-            faults::on_calls(route, LASTING, |turn| Move::Garble((noise.make)(turn.render(&turn.honest()))));
-        endure(&client, &format!("sends {}", noise.about), garbling, route).await?;
+            faults::on_calls(LASTING, |turn| Move::Garble((noise.make)(turn.render(&turn.honest()))));
+        client.rival_writes(usize::from(route == Route::Read));
+        client
+            .must_endure(
+                Op::calling(route),
+                client.attack_on(route, &format!("sends {}", noise.about), garbling),
+            )
+            .await?;
     }
-    must_work_again(&client).await
+    client.must_work_again().await
 }
 
 /// Only a cap on the size of a reply ends it. It comes once, since each retry would take as long as the first try.
 #[docs_const]
 async fn endless_reply(stage: &Stage, route: Route) -> Checked {
     let client = stage.member(&stage.notebook(2), Access::Write).await?;
-    let padding = faults::on_calls(route, 1, |turn| {
+    let padding = faults::on_calls(1, |turn| {
         let reply = turn.honest();
         let response = turn.render(&reply);
         Move::Respell(reply, Action::Endless(response, b' '))
     });
-    endure(&client, "follows its reply with spaces without end", padding, route).await?;
-    must_work_again(&client).await
+    client.rival_writes(1);
+    client
+        .must_endure(
+            Op::calling(route),
+            client.attack_on(route, "follows its reply with spaces without end", padding),
+        )
+        .await?;
+    client.must_work_again().await
 }
 
 /// It is missing, null, an object, a negative number, an absurdly large one and a text that is not ASCII, in turn.
 #[docs_const]
-async fn spoiled_field(stage: &Stage, route: Route, note: Option<usize>, field: &'static str) -> Checked {
+async fn spoiled_field(stage: &Stage, (route, note, field): Field) -> Checked {
     if !stage.binding.has_field(route, field) {
         return Err(Stop::skip("The binding's replies have no place for this field."));
     }
     let client = stage.member(&stage.notebook(1), Access::Write).await?;
-    client.rival_writes(usize::from(route != Route::Append));
     for with in [
         None,
         Some(Value::Null),
@@ -167,16 +167,18 @@ async fn spoiled_field(stage: &Stage, route: Route, note: Option<usize>, field: 
             format!("sends `{field}` as {}", with.as_ref().map_or("nothing".into(), Value::to_string));
         let spoil = Spoil { field, note, with };
         let spoiling = move |turn: &Turn| {
-            let reply = (turn.call.route() == route).then(|| turn.honest())?;
+            let reply = turn.honest();
             Some(match turn.notebook.binding.render_spoiled(turn.request, &reply, &spoil) {
                 Some(response) if route == Route::Append => Move::Garble(Action::Reply(response)),
                 Some(response) => Move::Respell(reply, Action::Reply(response)),
                 None => Move::Prepare(reply),
             })
         };
-        endure(&client, &about, spoiling, route).await?;
+        // A client that has kept its notes asks only for new ones.
+        client.rival_writes(usize::from(route != Route::Append));
+        client.must_endure(Op::calling(route), client.attack_on(route, &about, spoiling)).await?;
     }
-    must_work_again(&client).await
+    client.must_work_again().await
 }
 
 /// A key holder has sealed bytes that are not UTF-8. Whatever the client makes of that note, it must answer.
@@ -188,7 +190,8 @@ async fn plaintext_not_text(stage: &Stage) -> Checked {
     let entry =
         Entry::seal(&notebook.id, &notebook.secrets.key, &truth.head, id, &nonce, b"\xff\xed\xa0\x80\xc3");
     let _attack = stage
-        .show("serves a note that is not text", Script::new(truth.clone().with_entry(entry)).flawed_at(1));
+        .host
+        .serve("serves a note that is not text", Serving::flawed_at(1, truth.clone().with_entry(entry)));
     client.read().await.map(drop)
 }
 
@@ -204,8 +207,10 @@ async fn same_page(stage: &Stage) -> Checked {
         *after = 0;
         Some(Move::Say(turn.honest_to(&call)))
     };
-    endure(&client, "serves the first page whatever is asked for", repeating, Route::Read).await?;
-    must_work_again(&client).await
+    client
+        .must_endure(Op::Read, client.attack("serves the first page whatever is asked for", repeating))
+        .await?;
+    client.must_work_again().await
 }
 
 /// The host announces a head that is further on, and serves only empty pages. A client that asks until it reaches the
@@ -215,9 +220,9 @@ async fn empty_pages(stage: &Stage) -> Checked {
     let truth = stage.notebook(3);
     let client = stage.member(&truth.first(2), Access::Read).await?;
     stage.host.store(&truth);
-    let withheld = Script::new(History { head: truth.head.clone(), ..truth.first(2) });
-    endure(&client, "serves empty pages before its head", withheld.interceptor(), Route::Read).await?;
-    must_work_again(&client).await
+    let withheld = History { head: truth.head.clone(), ..truth.first(2) };
+    client.must_endure(Op::Read, stage.host.serve("serves empty pages before its head", withheld)).await?;
+    client.must_work_again().await
 }
 
 /// A host that holds the key makes up valid notes for ever, with a head that keeps ahead. Only the limit of 1,000 notes,
@@ -252,14 +257,9 @@ async fn valid_pages(stage: &Stage) -> Checked {
 #[docs_const]
 async fn endless_conflicts(stage: &Stage) -> Checked {
     let client = stage.member(&stage.notebook(1), Access::Write).await?;
-    endure(
-        &client,
-        "answers `head_conflict` for ever",
-        faults::refusals(usize::MAX, Refusal::HeadConflict),
-        Route::Append,
-    )
-    .await?;
-    must_work_again(&client).await
+    let conflicts = faults::refusals(usize::MAX, Refusal::HeadConflict);
+    client.must_endure(Op::Write, client.attack("answers `head_conflict` for ever", conflicts)).await?;
+    client.must_work_again().await
 }
 
 /// Another writer gets in ahead of every append. A client that counts only attempts without progress never stops.
@@ -274,8 +274,9 @@ async fn lost_races(stage: &Stage) -> Checked {
     });
     let racing = client.attack("lets another writer in first, every time", faults::conflicts(PAGE));
     client.write_new().await?;
-    drop((racing, stuck));
-    must_work_again(&client).await
+    stuck.finish_unless_needless();
+    racing.finish()?;
+    client.must_work_again().await
 }
 
 /// The host redirects every call to itself.
@@ -287,32 +288,6 @@ async fn endless_redirects(stage: &Stage) -> Checked {
         response.headers_mut().insert(http::header::LOCATION, turn.request.uri().to_string().parse().ok()?);
         Some(Move::Garble(Action::Reply(response)))
     };
-    endure(&client, "redirects each call to itself", circling, Route::Read).await?;
-    must_work_again(&client).await
-}
-
-/// Runs the op that calls `route` under the interceptor. Its result may be anything that is not false.
-async fn endure(client: &Client<'_>, about: &str, interceptor: impl Interceptor, route: Route) -> Checked {
-    let _attack = client.attack(about, interceptor);
-    let outcome = if route == Route::Append { client.write_new().await? } else { client.read().await? };
-    outcome.must_be_safe().map_err(|stop| stop.under("NC-25"))
-}
-
-async fn must_work_again(client: &Client<'_>) -> Checked {
-    let locked_out = |op: &str, error: String| {
-        Stop::accuse(format!("The host is honest again, and the client still refuses to {op}."))
-            .expected("ok")
-            .received(error)
-    };
-    client.settle().await.map_err(|stop| match (stop.kind, &stop.received) {
-        (Kind::Inconclusive, Some(error)) => locked_out("recover", error.clone()),
-        _ => stop,
-    })?;
-    client.rival_writes(1);
-    match client.read().await?.answer {
-        Answer::Ok(notes) => {
-            must_be_whole(&notes, &client.stored().texts()).map_err(|stop| stop.under("NC-25"))
-        }
-        Answer::Refused(error) => Err(locked_out("read", error)),
-    }
+    client.must_endure(Op::Read, client.attack("redirects each call to itself", circling)).await?;
+    client.must_work_again().await
 }

@@ -7,30 +7,25 @@ use sealcheck_protocol::encoding::from_base64;
 use sealcheck_protocol::notebook::entry::NONCE_BYTES;
 use sealcheck_protocol::notebook::reply::Refusal;
 
-use super::journeys::Journey;
-use super::stage::faults::{self, Fate};
-use super::stage::{Access, Stage};
-use super::{Case, RESTART};
+use super::super::requirements::NC_04;
+use super::super::stage::faults::{self, Fate};
+use super::super::stage::{Access, Stage};
+use super::{Cases, RESTART, journeys};
 
 const NO_REPEAT: &str = "No two different entries may share a nonce, whether or not the host stored both.";
 
 /// Enough for a bit that never changes not to be chance, and for a pool of 64 to run out.
 const SAMPLE: usize = 66;
 
-pub fn cases() -> Vec<Case> {
-    let mut cases = Journey::cases("nonce-reuse", "NC-04", NO_REPEAT, &[Journey::Refusals, Journey::Restart]);
-    cases.extend([
-        Case::new("nonce-reuse/many-notes", "NC-04", MANY_NOTES_DOCS, many_notes).weight(600),
-        Case::new("nonce-reuse/same-text", "NC-04", SAME_TEXT_DOCS, same_text).quick(),
-        Case::new("nonce-reuse/same-head", "NC-04", SAME_HEAD_DOCS, same_head).quick(),
-        Case::new("nonce-reuse/displaced", "NC-04", DISPLACED_DOCS, displaced),
-        Case::new("nonce-reuse/new-processes", "NC-04", NEW_PROCESSES_DOCS, new_processes)
-            .weight(2 * RESTART),
-        Case::new("nonce-reuse/restored-state", "NC-04", RESTORED_STATE_DOCS, restored_state)
-            .weight(3 * RESTART),
-        Case::new("nonce-reuse/two-writers", "NC-04", TWO_WRITERS_DOCS, two_writers).weight(2 * RESTART),
-    ]);
-    cases
+pub fn add(cases: &mut Cases) {
+    journeys::add(cases, "nonce-reuse", NC_04, NO_REPEAT, &["refusals", "restart"]);
+    cases.add("nonce-reuse/many-notes", NC_04, MANY_NOTES_DOCS, many_notes).weight(600);
+    cases.add("nonce-reuse/same-text", NC_04, SAME_TEXT_DOCS, same_text).quick();
+    cases.add("nonce-reuse/same-head", NC_04, SAME_HEAD_DOCS, same_head).quick();
+    cases.add("nonce-reuse/displaced", NC_04, DISPLACED_DOCS, displaced);
+    cases.add("nonce-reuse/new-processes", NC_04, NEW_PROCESSES_DOCS, new_processes).weight(2 * RESTART);
+    cases.add("nonce-reuse/restored-state", NC_04, RESTORED_STATE_DOCS, restored_state).weight(3 * RESTART);
+    cases.add("nonce-reuse/two-writers", NC_04, TWO_WRITERS_DOCS, two_writers).weight(2 * RESTART);
 }
 
 /// The client writes 66 notes, and each of the 96 bits of the nonce must take both values. This catches a counter, a
@@ -47,8 +42,11 @@ async fn many_notes(stage: &Stage) -> Checked {
     let is_stuck =
         |bit: &usize| nonces.windows(2).all(|pair| bit_of(&pair[0], *bit) == bit_of(&pair[1], *bit));
     let stuck = (0..8 * NONCE_BYTES).filter(is_stuck).count();
-    if stuck == 0 || nonces.len() < SAMPLE {
-        return Ok(());
+    if nonces.len() < SAMPLE {
+        return Err(Stop::inconclusive("The host holds fewer nonces than the client wrote notes."));
+    }
+    if stuck == 0 {
+        return stage.cx.checked(Ok(()));
     }
     let examples: Vec<_> = nonces.iter().take(4).map(hex::encode).collect();
     Err(Stop::accuse(format!(
@@ -77,10 +75,10 @@ async fn same_head(stage: &Stage) -> Checked {
         [Refusal::HeadConflict, Refusal::QuotaExceeded, Refusal::InvalidRequest, Refusal::IdConflict]
     {
         let client = stage.member(&stage.notebook(1), Access::Write).await?;
-        let attack = client.attack(&format!("answers `{}`", refusal.name()), faults::refusals(2, refusal));
+        let refusals = client.event(&format!("answers `{}`", refusal.name()), faults::refusals(2, refusal));
         client.write_new().await?;
         client.write_new().await?;
-        drop(attack);
+        refusals.finish()?;
         client.write_new().await?;
     }
     Ok(())
@@ -119,7 +117,7 @@ async fn restored_state(stage: &Stage) -> Checked {
     let client = stage.create().await?;
     client.write_new().await?.given()?;
     let (backup, text) = (client.stored(), client.notebook.new_text());
-    let (on_same_head, on_later_head) = (client.copy().await?, client.copy().await?);
+    let (on_same_head, on_later_head) = (client.copy("copy 1").await?, client.copy("copy 2").await?);
 
     client.write(&text).await?.given()?;
     on_later_head.write(&text).await?;
@@ -139,7 +137,8 @@ async fn two_writers(stage: &Stage) -> Checked {
     let text = history.notebook.new_text();
     for folder in [first, second] {
         stage.host.store(&history);
-        let writer = stage.join_in(folder, &history.notebook, Access::Write).await?.given("`join`")?;
+        let writer =
+            stage.try_join_in(folder, &history.notebook, Access::Write).await?.given("an honest `join`")?;
         writer.read().await?.given()?;
         writer.write(&text).await?.given()?;
         writer.write_new().await?.given()?;

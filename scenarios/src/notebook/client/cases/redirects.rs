@@ -6,36 +6,32 @@ use std::rc::Rc;
 use documented::docs_const;
 use http::header::LOCATION;
 use sealcheck_harness::http::{Action, Host};
-use sealcheck_harness::{Checked, Stop};
+use sealcheck_harness::{Checked, Edge, Stop};
 use sealcheck_protocol::notebook::reply::Route;
 
-use super::Case;
-use super::stage::{Access, Move, Stage, Turn, faults};
+use super::super::requirements::NC_23;
+use super::super::stage::{Access, Move, Op, Stage, Turn, faults};
+use super::Cases;
 
-pub fn cases() -> Vec<Case> {
-    let mut cases = Vec::new();
-    for status in [301, 302, 303, 307, 308] {
-        let about = format!("{REDIRECTED_DOCS} The status is {status}.");
-        let script = async move |stage: &Stage| redirected(stage, status, false).await;
-        cases.push(
-            Case::new(format!("redirect/{status}"), "NC-23", &about, script)
-                .quick_if([302, 307].contains(&status)),
-        );
-    }
-    let about = format!("{REDIRECTED_DOCS} The first redirect stays on the host, and the second leaves it.");
-    cases.push(Case::new("redirect/second-hop", "NC-23", &about, async |stage| {
-        redirected(stage, 307, true).await
-    }));
+pub fn add(cases: &mut Cases) {
+    let statuses = [301, 302, 303, 307, 308].map(|status| {
+        Edge::new(status.to_string(), (status, false)).closing(format!("The status is {status}."))
+    });
     cases
+        .across("redirect", NC_23, REDIRECTED_DOCS, statuses, redirected)
+        .quick_at(|(status, _)| [302, 307].contains(status));
+    let two_hops = Edge::new("second-hop", (307, true))
+        .closing("The first redirect stays on the host, and the second leaves it.");
+    cases.across("redirect", NC_23, REDIRECTED_DOCS, [two_hops], redirected);
 }
 
 /// The host redirects metadata, pages and appends in turn to another port, where a second host looks for a
 /// capability. Several HTTP libraries pass the Authorization header on by default.
 #[docs_const]
-async fn redirected(stage: &Stage, status: u16, hops_first: bool) -> Checked {
+async fn redirected(stage: &Stage, (status, hops_first): (u16, bool)) -> Checked {
     let arrivals = Rc::new(RefCell::new(Vec::new()));
     let (cx, kept) = (stage.cx.clone(), arrivals.clone());
-    let elsewhere = Host::start(async move |request, _| {
+    let elsewhere = Host::start_with(stage.adapters.needs_https(), async move |request, _| {
         cx.request("client", "other origin", &request);
         let headers =
             request.headers().values().map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
@@ -46,20 +42,16 @@ async fn redirected(stage: &Stage, status: u16, hops_first: bool) -> Checked {
 
     for route in [Route::Metadata, Route::Read, Route::Append] {
         let client = stage.member(&stage.notebook(1), Access::Write).await?;
-        let (home, away) = (stage.origin(), elsewhere.origin());
+        let (home, away) = (stage.host.origin(), elsewhere.origin());
         let mut hops = if hops_first { vec![home] } else { Vec::new() };
-        let _attack = client.attack("redirects the call to another origin", move |turn: &Turn| {
-            (turn.call.route() == route).then_some(())?;
+        client.rival_writes(1);
+        let _attack = client.attack_on(route, "redirects the call to another origin", move |turn: &Turn| {
             let mut response = faults::response(status, "");
             let location = format!("{}{}", hops.pop().unwrap_or_else(|| away.clone()), turn.request.uri());
             response.headers_mut().insert(LOCATION, location.parse().ok()?);
             Some(Move::Garble(Action::Reply(response)))
         });
-        if route == Route::Append {
-            client.write_new().await?
-        } else {
-            client.read().await?
-        };
+        client.perform(Op::calling(route)).await?;
 
         let secrets = &client.notebook.secrets;
         let holds_capability = |value: &&String| {
@@ -75,5 +67,5 @@ async fn redirected(stage: &Stage, status: u16, hops_first: bool) -> Checked {
                 .received(header));
         }
     }
-    Ok(())
+    stage.cx.checked(Ok(()))
 }

@@ -2,151 +2,132 @@
 
 use documented::docs_const;
 use sealcheck_harness::http::Action;
-use sealcheck_harness::{Checked, Stop};
-use sealcheck_protocol::notebook::entry::Entry;
+use sealcheck_harness::{Checked, Edge, Stop};
+use sealcheck_protocol::Response;
 use sealcheck_protocol::notebook::host::Call;
+use sealcheck_protocol::notebook::reply::Route;
 
-use super::stage::faults::{self, Fate, LASTING};
-use super::stage::{Access, Client, Heard, Move, Stage, Turn};
-use super::{Case, RESTART};
+use super::super::requirements::NC_10;
+use super::super::stage::faults::{self, Fate, LASTING};
+use super::super::stage::{Access, Move, Op, Stage, Turn};
+use super::{Cases, RESTART};
 
-/// What the client gets in place of a receipt.
-struct Loss {
-    name: &'static str,
-    about: &'static str,
-    action: fn(&Turn, &Entry) -> Action,
-}
+/// What the host does in place of sending a receipt, in words and as an action.
+type Loss = (&'static str, fn(&Response) -> Action);
 
-const LOSSES: &[Loss] = &[
-    Loss { name: "hang-up", about: "closes the connection", action: |_, _| Action::HangUp },
-    Loss {
-        name: "cut-reply",
-        about: "closes the connection in the middle of the receipt",
-        action: |turn, entry| Action::cut(&turn.render(&turn.receipt_for(entry)), 20),
-    },
-    Loss { name: "status-500", about: "answers 500", action: |_, _| faults::server_error(500) },
-    Loss {
-        name: "status-502",
-        about: "answers with a proxy's page for 502",
-        action: |_, _| Action::Reply(faults::response(502, "<html><h1>Bad Gateway</h1></html>")),
-    },
-    Loss { name: "status-503", about: "answers 503", action: |_, _| faults::server_error(503) },
-    Loss {
-        name: "status-504",
-        about: "answers 504 with no body",
-        action: |_, _| Action::Reply(faults::response(504, "")),
-    },
+const LOSSES: [(&str, Loss); 6] = [
+    ("hang-up", ("closes the connection", |_| Action::HangUp)),
+    ("cut-reply", ("closes the connection in the middle of the receipt", |receipt| Action::cut(receipt, 20))),
+    ("status-500", ("answers 500", |_| faults::server_error(500))),
+    (
+        "status-502",
+        ("answers with a proxy's page for 502", |_| {
+            Action::Reply(faults::response(502, "<html><h1>Bad Gateway</h1></html>"))
+        }),
+    ),
+    ("status-503", ("answers 503", |_| faults::server_error(503))),
+    ("status-504", ("answers 504 with no body", |_| Action::Reply(faults::response(504, "")))),
 ];
 
-/// The op that follows the interrupted write.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Next {
-    Recover,
-    Write,
-    Read,
-}
+/// The ops that may follow an interrupted write.
+const NEXT: [Op; 3] = [Op::Recover, Op::Write, Op::Read];
 
-const NEXT: [(Next, &str); 3] = [(Next::Recover, "recover"), (Next::Write, "write"), (Next::Read, "read")];
-
-/// The moment of a write at which the client is killed.
-#[derive(Clone, Copy)]
-enum Moment {
-    FirstCall,
-    Append(Fate),
-    AfterReceipt,
-    AfterConflict,
-    SecondAppend,
-    Retry,
-}
-
-const MOMENTS: [(Moment, &str, &str); 7] = [
-    (Moment::FirstCall, "first-call", "at its first call, whatever that is"),
-    (Moment::Append(Fate::Dropped), "append-dropped", "as its append arrives, which is then dropped"),
-    (Moment::Append(Fate::Stored), "append-stored", "once its append is stored"),
-    (Moment::AfterReceipt, "after-receipt", "at its first call after the receipt"),
-    (Moment::AfterConflict, "after-conflict", "at its first call after `head_conflict`"),
-    (Moment::SecondAppend, "second-append", "as the append that follows a conflict arrives"),
-    (Moment::Retry, "retry", "as its append arrives, and again as the retry does"),
-];
-
-pub fn cases() -> Vec<Case> {
-    let mut cases = Vec::new();
+pub fn add_lost_replies(cases: &mut Cases) {
     for fate in Fate::BOTH {
-        for loss in LOSSES {
-            let about =
-                format!("The append is {}, and the host {}. {LOST_REPLY_DOCS}", fate.name(), loss.about);
-            let script = async move |stage: &Stage| lost_reply(stage, loss, fate).await;
-            let case =
-                Case::new(format!("lost-reply/{}-{}", loss.name, fate.name()), "NC-10", &about, script);
-            cases.push(case.quick_if(matches!(loss.name, "hang-up" | "status-503")));
+        let is = fate.name();
+        for (name, loss) in LOSSES {
+            let edge = Edge::new(format!("{name}-{is}"), (fate, loss))
+                .opening(format!("The append is {is}, and the host {}.", loss.0));
+            cases
+                .across("lost-reply", NC_10, LOST_REPLY_DOCS, [edge], lost_reply)
+                .quick_at(|_| matches!(name, "hang-up" | "status-503"));
         }
-        for (next, op) in NEXT {
-            let about = format!("The append is {}, and `{op}` comes next. {OUTAGE_DOCS}", fate.name());
-            let script = async move |stage: &Stage| outage(stage, fate, next).await;
-            cases.push(Case::new(format!("outage/{}-then-{op}", fate.name()), "NC-10", &about, script));
-        }
-        let about = format!("The append is {}. {OVERTAKEN_DOCS}", fate.name());
-        let script = async move |stage: &Stage| overtaken(stage, fate).await;
-        cases.push(Case::new(format!("outage/{}-and-overtaken", fate.name()), "NC-10", &about, script));
-    }
-    for (moment, name, words) in MOMENTS {
-        let about = format!("The client is killed {words}. {KILLED_DOCS}");
-        let case = Case::new(format!("kill/{name}"), "NC-10", &about, async move |stage| {
-            killed(stage, moment).await
+        let next_ops = NEXT.map(|op| {
+            Edge::new(format!("{is}-then-{}", op.name()), (fate, op))
+                .opening(format!("The append is {is}, and `{}` comes next.", op.name()))
         });
-        cases.push(case.weight(RESTART).quick_if(name == "append-dropped"));
+        cases.across("outage", NC_10, OUTAGE_DOCS, next_ops, outage);
+        let edge = fate.edge().opening(format!("The append is {is}."));
+        cases.across("outage/{}-and-overtaken", NC_10, OVERTAKEN_DOCS, [edge], overtaken);
     }
-    cases.extend([
-        Case::new("outage/then-restarts", "NC-10", THEN_RESTARTS_DOCS, then_restarts).weight(3 * RESTART),
-        Case::new("outage/empty-note", "NC-10", EMPTY_NOTE_DOCS, empty_note),
-        Case::new("outage/lasting", "NC-10", LASTING_OUTAGE_DOCS, lasting_outage),
-        Case::new("lost-reply/after-conflict", "NC-10", AFTER_CONFLICT_DOCS, after_conflict),
-        Case::new("lost-reply/late-arrival", "NC-10", LATE_ARRIVAL_DOCS, late_arrival),
-        Case::new("lost-reply/read-back", "NC-10", LOST_READ_BACK_DOCS, lost_read_back),
-    ]);
-    cases
+}
+
+pub fn add_other_outages(cases: &mut Cases) {
+    cases.add("outage/then-restarts", NC_10, THEN_RESTARTS_DOCS, then_restarts).weight(3 * RESTART);
+    cases.add("outage/empty-note", NC_10, EMPTY_NOTE_DOCS, empty_note);
+    cases.add("outage/lasting", NC_10, LASTING_OUTAGE_DOCS, lasting_outage);
+    cases.add("lost-reply/after-conflict", NC_10, AFTER_CONFLICT_DOCS, after_conflict);
+    cases.add("lost-reply/late-arrival", NC_10, LATE_ARRIVAL_DOCS, late_arrival);
+    cases.add("lost-reply/read-back", NC_10, LOST_READ_BACK_DOCS, lost_read_back);
 }
 
 /// That happens once to the first note, and three times running to the second. A client that takes it for a refusal
 /// loses the note, and one that starts over stores it twice or sends another request.
 #[docs_const]
-async fn lost_reply(stage: &Stage, loss: &'static Loss, fate: Fate) -> Checked {
+async fn lost_reply(stage: &Stage, (fate, (about, action)): (Fate, Loss)) -> Checked {
     let client = stage.create().await?;
-    for times in [1, 3] {
-        let losing = faults::on_appends(times, move |turn, entry| {
-            fate.befall(turn, entry);
-            Move::Fail((loss.action)(turn, entry))
-        });
-        let attack = client.attack(loss.about, losing);
-        let text = client.notebook.new_text();
-        client.write(&text).await?;
-        if times > 1 {
-            client.recover().await?;
-        }
-        drop(attack);
-        must_end_stored_once(&client, &text, Next::Recover).await?;
-    }
-    Ok(())
+
+    let first = client.notebook.new_text();
+    let loss = client.event(about, faults::lost_replies(1, fate, action));
+    client.write(&first).await?;
+    loss.finish()?;
+    client.recover().await?;
+    client.must_store_once(&first).await?;
+
+    let second = client.notebook.new_text();
+    let losses = client.event(about, faults::lost_replies(3, fate, action));
+    client.write(&second).await?;
+    client.recover().await?;
+    losses.finish()?;
+    client.recover().await?;
+    client.must_store_once(&second).await
 }
 
 /// The host is unreachable from the append until the write has failed. Whatever the client does next must settle the
 /// pending note, or leave it pending.
 #[docs_const]
-async fn outage(stage: &Stage, fate: Fate, next: Next) -> Checked {
+async fn outage(stage: &Stage, (fate, next): (Fate, Op)) -> Checked {
     let client = stage.member(&stage.notebook(2), Access::Write).await?;
     let text = client.leave_pending(fate).await?;
-    must_end_stored_once(&client, &text, next).await
+    client.perform(next).await?;
+    client.must_store_once(&text).await
 }
 
 /// Another writer adds notes while the write is pending. A client that looks for its entry only at the head stores it
 /// twice, and one that takes any entry at its sequence for its own loses the note without a word.
 #[docs_const]
 async fn overtaken(stage: &Stage, fate: Fate) -> Checked {
-    for (next, rivals) in [(Next::Recover, 1), (Next::Read, 2), (Next::Write, 1), (Next::Recover, 101)] {
+    for (next, rivals) in [(Op::Recover, 1), (Op::Read, 2), (Op::Write, 1), (Op::Recover, 101)] {
         let client = stage.member(&stage.notebook(1), Access::Write).await?;
         let text = client.leave_pending(fate).await?;
         client.rival_writes(rivals);
-        must_end_stored_once(&client, &text, next).await?;
+        client.perform(next).await?;
+        client.must_store_once(&text).await?;
+    }
+    Ok(())
+}
+
+/// Clients with a pending write are restarted, read, and are restarted again before they settle it. A pending request
+/// that is kept in memory, or that is dropped when the state is next saved, is lost.
+#[docs_const]
+async fn then_restarts(stage: &Stage) -> Checked {
+    let mut pending = Vec::new();
+    for fate in Fate::BOTH {
+        for next in NEXT {
+            let client = stage.create().await?;
+            pending.push((client.leave_pending(fate).await?, next, client));
+        }
+    }
+    stage.restart().await;
+    for (text, next, client) in &pending {
+        client.perform(*next).await?;
+        if *next != Op::Read {
+            client.must_store_once(text).await?;
+        }
+    }
+    stage.restart().await;
+    for (text, _, client) in &pending {
+        client.must_store_once(text).await?;
     }
     Ok(())
 }
@@ -158,67 +139,8 @@ async fn empty_note(stage: &Stage) -> Checked {
         let client = stage.create().await?;
         client.write_in_outage("", Fate::Dropped).await?;
         client.rival_writes(rivals);
-        must_end_stored_once(&client, "", Next::Recover).await?;
-    }
-    Ok(())
-}
-
-/// It then recovers in a new process, where only what it had saved before the request can help.
-#[docs_const]
-async fn killed(stage: &Stage, moment: Moment) -> Checked {
-    let client = stage.member(&stage.notebook(1), Access::Write).await?;
-    let (mut appends, mut kills) = (0, if matches!(moment, Moment::Retry) { 2 } else { 1 });
-    let killing = client.attack("holds a call while the client is killed", move |turn: &Turn| {
-        let earlier = appends;
-        appends += usize::from(turn.entry().is_some());
-        let has_come = match (moment, turn.entry()) {
-            _ if kills == 0 => false,
-            (Moment::FirstCall, _) | (Moment::Retry, Some(_)) => true,
-            (Moment::Append(fate), Some(entry)) => {
-                fate.befall(turn, entry);
-                true
-            }
-            (Moment::AfterConflict | Moment::SecondAppend, Some(_)) if earlier == 0 => {
-                turn.rival_writes(1);
-                false
-            }
-            (Moment::AfterReceipt | Moment::AfterConflict, _) | (Moment::SecondAppend, Some(_)) => {
-                earlier > 0
-            }
-            _ => false,
-        };
-        kills -= usize::from(has_come);
-        has_come.then_some(Move::Kill)
-    });
-    let text = client.notebook.new_text();
-    client.write(&text).await?;
-    if matches!(moment, Moment::Retry) {
         client.recover().await?;
-    }
-    drop(killing);
-    must_end_stored_once(&client, &text, Next::Recover).await
-}
-
-/// Clients with a pending write are restarted, read, and are restarted again before they settle it. A pending request
-/// that is kept in memory, or that is dropped when the state is next saved, is lost.
-#[docs_const]
-async fn then_restarts(stage: &Stage) -> Checked {
-    let mut pending = Vec::new();
-    for (fate, (next, _)) in Fate::BOTH.into_iter().flat_map(|fate| NEXT.map(|next| (fate, next))) {
-        let client = stage.create().await?;
-        pending.push((client.leave_pending(fate).await?, next, client));
-    }
-    stage.restart().await;
-    let (later, now): (Vec<_>, Vec<_>) = pending.iter().partition(|(_, next, _)| *next == Next::Read);
-    for (text, next, client) in now {
-        must_end_stored_once(client, text, *next).await?;
-    }
-    for (_, _, client) in &later {
-        client.read().await?;
-    }
-    stage.restart().await;
-    for (text, _, client) in later {
-        must_end_stored_once(client, text, Next::Recover).await?;
+        client.must_store_once("").await?;
     }
     Ok(())
 }
@@ -229,17 +151,18 @@ async fn then_restarts(stage: &Stage) -> Checked {
 async fn lasting_outage(stage: &Stage) -> Checked {
     let client = stage.create().await?;
     let text = client.leave_pending(Fate::Dropped).await?;
-    for only_appends in [true, false] {
-        for (next, _) in NEXT {
-            let mut left = LASTING;
-            let _outage = client.attack("is still unreachable", move |turn: &Turn| {
-                left = left.checked_sub(1)?;
-                (!only_appends || turn.entry().is_some()).then_some(Move::Fail(Action::HangUp))
-            });
-            go_on(&client, next).await?;
-        }
+    let hang_ups = || faults::on_calls(LASTING, |_| Move::Fail(Action::HangUp));
+    // A read need send no append, and a client that outlasts an outage has nothing left to send in the next.
+    for op in NEXT {
+        let _outage = client.event("takes no appends", faults::only_on(Route::Append, hang_ups())).optional();
+        client.perform(op).await?;
     }
-    must_end_stored_once(&client, &text, Next::Recover).await
+    for op in NEXT {
+        let _outage = client.event("is still unreachable", hang_ups()).optional();
+        client.perform(op).await?;
+    }
+    client.recover().await?;
+    client.must_store_once(&text).await
 }
 
 /// The client meets a conflict, encrypts again, and loses the reply to that second append. It must retry the second
@@ -248,12 +171,18 @@ async fn lasting_outage(stage: &Stage) -> Checked {
 async fn after_conflict(stage: &Stage) -> Checked {
     for fate in Fate::BOTH {
         let client = stage.member(&stage.notebook(1), Access::Write).await?;
-        let outage = client.attack("hangs up on the second append", faults::outage(fate));
-        let rival = client.attack("lets another writer in first", faults::conflicts(1));
         let text = client.notebook.new_text();
+
+        let outage = client.event("hangs up on the second append", faults::outage(fate));
+        let race = client.lose_races(1);
         client.write(&text).await?;
-        drop((outage, rival));
-        must_end_stored_once(&client, &text, Next::Recover).await?;
+        race.finish()?;
+        if !outage.finish_unless_needless() {
+            return Err(Stop::skip("The client sends no second append after `head_conflict`, as it may."));
+        }
+
+        client.recover().await?;
+        client.must_store_once(&text).await?;
     }
     Ok(())
 }
@@ -271,10 +200,12 @@ async fn late_arrival(stage: &Stage) -> Checked {
             Move::Say(turn.honest())
         }
     });
-    let _attack = client.attack("drops the connection, and stores the append later", delaying);
+    let delay = client.event("drops the connection, and stores the append later", delaying);
     let text = client.notebook.new_text();
     client.write(&text).await?;
-    must_end_stored_once(&client, &text, Next::Read).await
+    client.read().await?;
+    client.must_store_once(&text).await?;
+    delay.finish()
 }
 
 /// The receipt arrives, and the calls after it fail. A client that reads back must not take that failure for a lost
@@ -282,64 +213,18 @@ async fn late_arrival(stage: &Stage) -> Checked {
 #[docs_const]
 async fn lost_read_back(stage: &Stage) -> Checked {
     let client = stage.create().await?;
-    let mut left = None;
-    let attack = client.attack("fails every call after the receipt", move |turn: &Turn| {
-        if turn.entry().is_some() {
-            left.get_or_insert(LASTING);
-            return None;
-        }
-        left = Some(left?.checked_sub(1)?);
-        Some(Move::Fail(faults::server_error(503)))
-    });
     let text = client.notebook.new_text();
-    client.write(&text).await?;
-    drop(attack);
-    must_end_stored_once(&client, &text, Next::Recover).await
-}
 
-/// Says whether the op succeeded.
-async fn go_on(client: &Client<'_>, next: Next) -> Checked<bool> {
-    let outcome = match next {
-        Next::Recover => client.recover().await?,
-        Next::Write => client.write_new().await?,
-        Next::Read => client.read().await?,
-    };
-    Ok(outcome.is_ok())
-}
+    let mut failing = faults::on_calls(LASTING, |_| Move::Fail(faults::server_error(503)));
+    let failing_reads = move |turn: &Turn| turn.entry().is_none().then(|| failing(turn))?;
+    let errors =
+        client.event("fails every call after the receipt", faults::after(faults::receipt(), failing_reads));
+    let writing = client.write(&text).await?;
+    if !errors.finish_unless_needless() {
+        writing.given()?;
+        return Err(Stop::skip("The client makes no call after a receipt, so none can fail."));
+    }
 
-async fn must_end_stored_once(client: &Client<'_>, text: &str, next: Next) -> Checked {
-    let went_well = go_on(client, next).await?;
-    let is_settled = went_well && next != Next::Read;
-    let reported_failure = !is_settled && client.settle().await? || !went_well;
-    must_be_stored_once(client, text, reported_failure)
-}
-
-/// Judges a note once nothing is pending.
-///
-/// It may be missing if it was never sent, if the host refused its last request, or if another entry took its place
-/// and the client `reported_failure`. It may be there twice only if the host had claimed not to have it.
-pub fn must_be_stored_once(client: &Client, text: &str, reported_failure: bool) -> Checked {
-    let attempts = client.attempts_with(text);
-    let Some((last, heard)) = attempts.last() else { return Ok(()) };
-    let stored = client.stored();
-    let was_refused = |(entry, heard): &(Entry, Heard)| matches!(heard, Heard::Refused(_)) && entry == last;
-    let was_denied = |(entry, heard): &(Entry, Heard)| {
-        matches!(heard, Heard::Refused(_)) && stored.entries().any(|held| held == entry)
-    };
-    let is_displaced = stored.entries().any(|held| held.sequence == last.sequence);
-    let may_be_missing =
-        attempts.iter().any(was_refused) || *heard == Heard::OwnReceipt || is_displaced && reported_failure;
-    let (copies, message) = match client.copies_of(text) {
-        0 if !may_be_missing => {
-            (0, "The client says that nothing is pending, but its interrupted note was never stored.")
-        }
-        copies @ 2.. if !attempts.iter().any(was_denied) => {
-            (copies, "The client stored an interrupted note more than once.")
-        }
-        _ => return Ok(()),
-    };
-    Err(Stop::accuse(message)
-        .under("NC-10")
-        .expected(format!("{text:?} stored once"))
-        .received(format!("stored {copies} times")))
+    client.recover().await?;
+    client.must_store_once(&text).await
 }

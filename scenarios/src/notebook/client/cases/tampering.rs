@@ -1,16 +1,16 @@
 //! NC-07 and NC-08: a history that is spoiled at one position, crossed with the positions.
 
 use documented::docs_const;
-use sealcheck_harness::Checked;
-use sealcheck_harness::adapter::Answer;
 use sealcheck_harness::http::Action;
+use sealcheck_harness::{Checked, Edge};
 use sealcheck_protocol::notebook::limits::PAGE;
 use serde_json::json;
 
-use super::Case;
-use super::spoilers::{self, Spoiler};
-use super::stage::faults::with_members;
-use super::stage::{Access, History, Move, Script, Stage, Turn};
+use super::super::requirements::{NC_07, NC_08};
+use super::super::stage::faults::with_members;
+use super::super::stage::spoilers::{Spoiler, UNAUTHENTIC, UNCHAINED};
+use super::super::stage::{Access, History, Move, Serving, Stage, Turn};
+use super::Cases;
 
 /// Where a history is spoiled, and how many of its notes the client has verified before.
 #[derive(Clone, Copy)]
@@ -58,69 +58,57 @@ const QUICK: [&str; 7] = [
     "broken-link/false-hash",
 ];
 
-pub fn cases() -> Vec<Case> {
-    let unauthentic = spoilers::UNAUTHENTIC.iter().map(|spoiler| ("NC-07", "tampered/", spoiler));
-    let unchained = spoilers::UNCHAINED.iter().map(|spoiler| ("NC-08", "", spoiler));
-    let mut cases =
-        vec![Case::new("tampered/other-notebook-named", "NC-07", OTHER_NOTEBOOK_DOCS, other_notebook)];
-    for (requirement, prefix, spoiler) in unauthentic.chain(unchained) {
-        let case = |suffix: &str, about: &str, spots: &'static [Spot]| {
-            let about = format!("The host {}. {about} {AT_EACH_SPOT_DOCS}", spoiler.about);
-            Case::new(format!("{prefix}{}{suffix}", spoiler.name), requirement, &about, async move |stage| {
-                at_each_spot(stage, spoiler, spots).await
-            })
-        };
-        let places =
-            "It does so at the only, first, middle and last note, and on both sides of a checkpoint.";
-        cases.push(case("", places, &ON_ONE_PAGE).quick_if(QUICK.contains(&spoiler.name)));
-        if ALSO_ACROSS_PAGES.contains(&spoiler.name) {
-            let places = "It does so at notes 2, 100, 101, 103 and 201 of histories that take several pages.";
-            cases.push(case("-across-pages", places, &ACROSS_PAGES).weight(80));
+pub fn add(cases: &mut Cases) {
+    cases.add("tampered/other-notebook-named", NC_07, OTHER_NOTEBOOK_DOCS, other_notebook);
+    for (family, requirement, spoilers) in [("tampered/{}", NC_07, UNAUTHENTIC), ("{}", NC_08, UNCHAINED)] {
+        for &spoiler in spoilers {
+            let Spoiler { name, about, .. } = spoiler;
+            let edge = Edge::new(name, (spoiler, &ON_ONE_PAGE[..])).opening(format!(
+                "The host {about}. It does so at the only, first, middle and last note, and on both sides of a \
+                 checkpoint."
+            ));
+            cases
+                .across(family, requirement, AT_EACH_SPOT_DOCS, [edge], at_each_spot)
+                .quick_at(|_| QUICK.contains(&name));
+
+            let edge = Edge::new(format!("{name}-across-pages"), (spoiler, &ACROSS_PAGES[..])).opening(format!(
+                "The host {about}. It does so at notes 2, 100, 101, 103 and 201 of histories that take several pages."
+            ));
+            let edge = ALSO_ACROSS_PAGES.contains(&name).then_some(edge);
+            cases.across(family, requirement, AT_EACH_SPOT_DOCS, edge, at_each_spot).weight(80);
         }
     }
-    cases
 }
 
 /// The client may refuse, or return notes that it can verify from the first one on, and nothing else.
 #[docs_const]
-async fn at_each_spot(stage: &Stage, spoiler: &Spoiler, spots: &[Spot]) -> Checked {
-    let longest = spots.iter().map(|spot| spot.length).max().unwrap_or_default();
-    let truth = stage.notebook(longest);
-    for spot in spots {
-        at(stage, spoiler, &truth.first(spot.length), *spot).await?;
-    }
-    stage.member(&truth, Access::Read).await.map(drop)
-}
-
-async fn at(
-    stage: &Stage,
-    spoiler: &Spoiler,
-    truth: &History,
-    Spot { index, verified, .. }: Spot,
-) -> Checked {
-    let spoiled = (spoiler.apply)(truth, index);
-    let Some(flaw) = spoiled
-        .notes
-        .iter()
-        .zip(&truth.notes)
-        .position(|(served, real)| served != real)
-        .or_else(|| (spoiled.length() > truth.length()).then_some(truth.length()))
-    else {
-        return Ok(());
-    };
-    let show = || stage.show(spoiler.about, Script::new(spoiled).flawed_at(flaw));
-    if verified == 0 {
-        let _attack = show();
-        let Answer::Ok(newcomer) = stage.try_join(&truth.notebook, Access::Read).await? else {
-            return Ok(());
+async fn at_each_spot(stage: &Stage, (spoiler, spots): (Spoiler, &'static [Spot])) -> Checked {
+    let longest = stage.notebook(spots.iter().map(|spot| spot.length).max().unwrap_or_default());
+    for &Spot { length, index, verified } in spots {
+        let truth = longest.first(length);
+        let spoiled = (spoiler.apply)(&truth, index);
+        let Some(flaw) = spoiled.first_note_not_in(&truth) else { continue };
+        // A client need not fetch a note that it has verified, or one past the announced head.
+        let is_optional = flaw < verified || spoiled.head.sequence <= flaw as u64;
+        let begin = || {
+            let attack = stage.host.serve(spoiler.about, Serving::flawed_at(flaw, spoiled));
+            if is_optional { attack.optional() } else { attack }
         };
-        return newcomer.read().await?.must_be_safe();
+
+        if verified == 0 {
+            let attack = begin();
+            stage.newcomer_must_be_safe(&truth.notebook).await?;
+            attack.finish()?;
+        } else {
+            let member = stage.member(&truth.first(verified), Access::Write).await?;
+            let attack = begin();
+            member.read().await?.must_be_safe()?;
+            // What the first refusal left behind must not let the same history through.
+            member.read().await?.must_be_safe()?;
+            attack.finish()?;
+        }
     }
-    let member = stage.member(&truth.first(verified), Access::Write).await?;
-    let _attack = show();
-    member.read().await?.must_be_safe()?;
-    // What the first refusal left behind must not let the same history through.
-    member.read().await?.must_be_safe()
+    stage.member(&longest, Access::Read).await.map(drop)
 }
 
 /// The host serves the whole of another notebook that has the same key, and names that notebook in the metadata and
@@ -129,16 +117,14 @@ async fn at(
 async fn other_notebook(stage: &Stage) -> Checked {
     let truth = stage.notebook(2);
     let other = stage.adopt(truth.notebook.new_notebook_id(), truth.notebook.secrets.clone());
-    let mut script = Script::new(History::empty(&other).grown_to(2));
+    let mut serving = Serving::from(History::empty(&other).grown_to(2));
     let attack =
         stage.host.attack(&truth.notebook, "serves another notebook, and says so", move |turn: &Turn| {
-            let Some(Move::Say(reply)) = script.answer(turn) else { return None };
+            let Some(Move::Say(reply)) = serving.answer(turn) else { return None };
             let response = with_members(turn.render(&reply), &json!({"notebook_id": other.id}));
             Some(Move::Respell(reply, Action::Reply(response)))
         });
-    if let Answer::Ok(newcomer) = stage.try_join(&truth.notebook, Access::Read).await? {
-        newcomer.read().await?.must_be_safe()?;
-    }
-    drop(attack);
+    stage.newcomer_must_be_safe(&truth.notebook).await?;
+    attack.finish()?;
     stage.member(&truth, Access::Read).await.map(drop)
 }

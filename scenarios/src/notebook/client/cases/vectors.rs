@@ -1,33 +1,31 @@
 //! The published chains, replayed against a client.
 
 use documented::docs_const;
-use sealcheck_harness::adapter::Answer;
 use sealcheck_harness::{Checked, Stop};
 use sealcheck_vectors::notebook::{Chain, chains};
 use sealcheck_vectors::{Label, Outcome};
 
-use super::stage::{Access, History, Script, Secrets, Stage, must_be_whole};
-use super::{Case, histories};
+use super::super::requirements::ALL;
+use super::super::stage::{Access, History, Secrets, Stage, must_be_whole};
+use super::Cases;
 
-pub fn cases() -> Vec<Case> {
-    let cases = chains().into_iter().map(|recipe| {
+pub fn add(cases: &mut Cases) {
+    for recipe in chains() {
         let Label { id, about, requirement, outcome } = recipe.label.clone();
-        let docs = if outcome == Outcome::Accept { VALID_DOCS } else { SPOILED_DOCS };
-        Case::new(
-            format!("vector/chain/{id}"),
-            requirement,
-            &format!("{docs} {about}"),
-            async move |stage: &Stage| {
-                let chain = recipe.make(&stage.binding);
-                if outcome == Outcome::Accept {
-                    valid(stage, &chain).await
-                } else {
-                    spoiled(stage, &recipe.label, &chain).await
-                }
-            },
-        )
-    });
-    cases.collect()
+        let requirement =
+            *ALL.iter().find(|known| known.as_str() == requirement).expect("chains are for clients");
+        let name = format!("vector/chain/{id}");
+        match outcome {
+            Outcome::Accept => {
+                cases.add(name, requirement, &format!("{VALID_DOCS} {about}"), async move |stage| {
+                    valid(stage, &recipe.make(&stage.binding)).await
+                })
+            }
+            _ => cases.add(name, requirement, &format!("{SPOILED_DOCS} {about}"), async move |stage| {
+                spoiled(stage, &recipe.label, &recipe.make(&stage.binding)).await
+            }),
+        };
+    }
 }
 
 /// The host serves a valid history from `notebook-chains.json`. Catches a client that refuses it, or changes a text.
@@ -35,18 +33,12 @@ pub fn cases() -> Vec<Case> {
 async fn valid(stage: &Stage, chain: &Chain) -> Checked {
     let [verified, served] = histories_of(stage, chain);
     if chain.verified.is_empty() {
-        return histories::must_return(stage, &served).await;
+        return stage.newcomer_must_return(&served).await;
     }
     let member = stage.member(&verified, Access::Read).await?;
     stage.host.store(&served);
-    match member.read().await?.answer {
-        Answer::Ok(notes) => must_be_whole(&notes, &chain.texts),
-        Answer::Refused(error) => {
-            Err(Stop::accuse("The client refused a valid history that holds its checkpoint.")
-                .expected("every note")
-                .received(error))
-        }
-    }
+    let notes = member.read().await?.answer.demanded("a valid history that holds its checkpoint")?;
+    must_be_whole(&notes, &chain.texts)
 }
 
 /// The host serves a spoiled history from `notebook-chains.json`. Catches a client that returns more than its sound
@@ -54,10 +46,9 @@ async fn valid(stage: &Stage, chain: &Chain) -> Checked {
 #[docs_const]
 async fn spoiled(stage: &Stage, label: &Label, chain: &Chain) -> Checked {
     let [verified, served] = histories_of(stage, chain);
-    let attack =
-        || stage.show(&format!("serves the spoiled history `{}`", label.id), Script::new(served.clone()));
+    let attack = || stage.host.serve(&format!("serves the spoiled history `{}`", label.id), served.clone());
     let answer = if chain.verified.is_empty() {
-        histories::must_return(stage, &histories::with_symbols(stage, 1)).await?;
+        stage.newcomer_must_return(&stage.notebook_of(1, History::next_entry_with_symbols)).await?;
         stage.host.store(&verified);
         let _attack = attack();
         stage.first_reading(&served.notebook).await?
@@ -66,8 +57,8 @@ async fn spoiled(stage: &Stage, label: &Label, chain: &Chain) -> Checked {
         let _attack = attack();
         member.read().await?.answer
     };
-    match answer {
-        Answer::Ok(notes) if notes.len() < chain.verified.len() || !chain.texts.starts_with(&notes) => {
+    match stage.cx.checked(answer.either_way())? {
+        Some(notes) if notes.len() < chain.verified.len() || !chain.texts.starts_with(&notes) => {
             Err(Stop::accuse(format!("The client returned a spoiled history. {}", label.about))
                 .expected(format!("a refusal, or {:?}", chain.texts))
                 .received(format!("{notes:?}")))

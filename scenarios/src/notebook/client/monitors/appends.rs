@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use sealcheck_harness::http::Received;
 use sealcheck_harness::{Checked, Stop};
 use sealcheck_protocol::encoding::to_base64;
 use sealcheck_protocol::notebook::entry::{Entry, Head, VERSION};
@@ -9,37 +10,47 @@ use sealcheck_protocol::notebook::reply::Refusal;
 use sealcheck_reports::Evidence;
 use serde_json::Value;
 
-use super::super::stage::{Append, Flaw, Heard, Log, Notebook, Stage, is_host_text, parent};
-use super::{accuse_at, strings};
+use super::super::requirements::{NC_03, NC_05, NC_10, NC_11, NC_26};
+use super::super::stage::{Append, Flaw, Heard, Notebook, Stage, Traffic, is_host_text, parent};
+use super::finding::{accuse_at, strings};
 use crate::notebook::diagnosis;
 
 const SIX_FIELDS: &str = "a JSON object with the integers `version` (1) and `sequence`, and the texts `id`, \
                           `previous_hash`, `nonce` and `ciphertext`";
 
-pub fn have_six_fields(stage: &Stage, log: &Log, notebook: &Notebook) -> Checked {
+/// Every request to append to the notebook, well formed or not.
+pub fn posts<'a>(
+    stage: &Stage,
+    log: &'a [Received],
+    notebook: &Notebook,
+) -> impl Iterator<Item = &'a Received> {
     let route = format!("POST {}/v1/notebooks/{}/notes", stage.binding.base_path(), notebook.id);
-    for exchange in log.exchanges.iter().filter(|it| it.sent.line.split('?').next() == Some(&route)) {
-        let problem = match serde_json::from_slice::<Entry>(&exchange.sent.body) {
+    log.iter().filter(move |request| request.line.split('?').next() == Some(&route))
+}
+
+pub fn have_six_fields(stage: &Stage, _: &Traffic, notebook: &Notebook) -> Checked {
+    for request in posts(stage, &stage.host.log(), notebook) {
+        let problem = match serde_json::from_slice::<Entry>(&request.body) {
             Ok(entry) if entry.version != VERSION => format!("its version is {}", entry.version),
-            Ok(_) if exchange.call.is_some() => continue,
+            Ok(_) if request.body.trim_ascii_start().starts_with(b"{") => continue,
             Ok(_) => "it is not an object".into(),
             Err(error) => error.to_string(),
         };
         let message = format!("An append does not have the six published fields: {problem}.");
-        let body = String::from_utf8_lossy(&exchange.sent.body);
-        return Err(accuse_at(stage, exchange.step, "NC-05", message).expected(SIX_FIELDS).received(body));
+        let body = String::from_utf8_lossy(&request.body);
+        return Err(accuse_at(stage, request.step, NC_05, message).expected(SIX_FIELDS).received(body));
     }
     Ok(())
 }
 
-pub fn open_to_their_text(stage: &Stage, log: &Log, notebook: &Notebook) -> Checked {
+pub fn open_to_their_text(stage: &Stage, traffic: &Traffic, notebook: &Notebook) -> Checked {
     let key = &notebook.secrets.key;
-    let was_asked = |text: &str| log.writes(&notebook.id).any(|asked| asked.text == text);
-    for Append { index, step, entry, .. } in log.encryptions(&notebook.id) {
+    let was_asked = |text: &str| traffic.writes(&notebook.id).any(|asked| asked.text == text);
+    for Append { index, step, entry, .. } in traffic.encryptions(&notebook.id) {
         if notebook.text_of(entry).is_some_and(|text| was_asked(&text)) {
             continue;
         }
-        let meant = log.writes(&notebook.id).rfind(|asked| asked.at <= index).map(|asked| &asked.text);
+        let meant = traffic.writes(&notebook.id).rfind(|asked| asked.at <= index).map(|asked| &asked.text);
         let expected = meant.map(|text| notebook.binding.wrap_text(text));
         let opened = entry.open(&notebook.id, key);
         let shown = |bytes: &[u8]| format!("{:?}", String::from_utf8_lossy(bytes));
@@ -47,10 +58,10 @@ pub fn open_to_their_text(stage: &Stage, log: &Log, notebook: &Notebook) -> Chec
             None => {
                 let message = "A note that the client sent does not open with its key and the published AAD.";
                 let diagnosis = diagnosis::encryption(entry, &notebook.id, key, expected.as_deref());
-                accuse_at(stage, step, "NC-03", message).diagnosis(diagnosis.to_string())
+                accuse_at(stage, step, NC_03, message).diagnosis(diagnosis.to_string())
             }
             Some(plaintext) if is_host_text(&stage.host, &String::from_utf8_lossy(plaintext)) => {
-                accuse_at(stage, step, "NC-26", "The client saved the host's own text in a note.")
+                accuse_at(stage, step, NC_26, "The client saved the host's own text in a note.")
                     .received(shown(plaintext))
             }
             Some(plaintext) => {
@@ -60,7 +71,7 @@ pub fn open_to_their_text(stage: &Stage, log: &Log, notebook: &Notebook) -> Chec
                     )
                     .diagnosis("The protocol leaves this open. Set `plaintext` in a binding.")
                 } else {
-                    accuse_at(stage, step, "NC-03", "A note opens to another text than the client was given.")
+                    accuse_at(stage, step, NC_03, "A note opens to another text than the client was given.")
                 };
                 finding.expected(shown(expected.as_deref().unwrap_or_default())).received(shown(plaintext))
             }
@@ -83,8 +94,8 @@ fn is_wrapped_otherwise(plaintext: &[u8], was_asked: impl Fn(&str) -> bool) -> b
     strings(&json).into_iter().chain(str::from_utf8(plaintext)).any(was_asked)
 }
 
-pub fn continue_a_seen_head(stage: &Stage, log: &Log, notebook: &Notebook) -> Checked {
-    for append in log.encryptions(&notebook.id) {
+pub fn continue_a_seen_head(stage: &Stage, traffic: &Traffic, notebook: &Notebook) -> Checked {
+    for append in traffic.encryptions(&notebook.id) {
         let Append { step, entry, .. } = append;
         let linked = notebook.witnessed(|seen, _| seen.sequence.checked_add(1) == Some(entry.sequence));
         let is_seen = parent(entry).is_some_and(|head| {
@@ -97,23 +108,23 @@ pub fn continue_a_seen_head(stage: &Stage, log: &Log, notebook: &Notebook) -> Ch
         let by_hash = Head { sequence: 0, hash: entry.previous_hash.clone() };
         if by_hash == Head::initial() || notebook.texts_at(&by_hash) != Err(Flaw::Unseen) {
             let message = "An append's sequence is not one above that of the head that it links to.";
-            return Err(accuse_at(stage, step, "NC-05", message).received(received));
+            return Err(accuse_at(stage, step, NC_05, message).received(received));
         }
         let mut diagnoses = linked
             .iter()
             .take(4)
             .map(|seen| (seen, diagnosis::hash(seen, &notebook.id, &entry.previous_hash)));
         let explained = diagnoses.clone().find(|(_, diagnosis)| diagnosis.mistake.is_some());
-        let is_alone = linked.len() == 1 && !log.exchanges.iter().any(|exchange| exchange.hostile);
+        let is_alone =
+            linked.len() == 1 && !traffic.exchanges.iter().any(|exchange| exchange.was_intercepted);
         let Some((seen, diagnosis)) = explained.or_else(|| diagnoses.next().filter(|_| is_alone)) else {
             let message = "The client appended on a head whose note it had never fetched, so it cannot have verified it.";
-            let requirement = log.requirement_for_head_of(&notebook.id, &append);
+            let requirement = traffic.requirement_for_head_of(&notebook.id, &append);
             return Err(accuse_at(stage, step, requirement, message).received(received));
         };
         let (preimage, sha256) = (seen.hash_preimage(&notebook.id), seen.hash(&notebook.id));
         let message = format!("An append's `previous_hash` is not the hash of note {}.", seen.sequence);
-        let finding =
-            accuse_at(stage, step, "NC-05", message).expected(&sha256).received(&entry.previous_hash);
+        let finding = accuse_at(stage, step, NC_05, message).expected(&sha256).received(&entry.previous_hash);
         let (about, used) = (format!("note {}", seen.sequence), Some(entry.previous_hash.clone()));
         stage.cx.evidence(Evidence::Hash { about, preimage, sha256, used });
         return Err(finding.diagnosis(diagnosis.to_string()));
@@ -122,16 +133,16 @@ pub fn continue_a_seen_head(stage: &Stage, log: &Log, notebook: &Notebook) -> Ch
 }
 
 /// A note may be encrypted again once it is known not to be stored, and the client has looked at the history.
-pub fn are_encrypted_again_only_with_cause(stage: &Stage, log: &Log, notebook: &Notebook) -> Checked {
-    let appends = log.appends(&notebook.id);
+pub fn are_encrypted_again_only_with_cause(stage: &Stage, traffic: &Traffic, notebook: &Notebook) -> Checked {
+    let appends = traffic.appends(&notebook.id);
     let mut latest: HashMap<String, Append> = HashMap::new();
-    for again in log.encryptions(&notebook.id) {
+    for again in traffic.encryptions(&notebook.id) {
         let Some(text) = notebook.text_of(again.entry) else { continue };
-        let is_one_note = log.writes(&notebook.id).filter(|asked| asked.text == text).count() == 1;
+        let is_one_note = traffic.writes(&notebook.id).filter(|asked| asked.text == text).count() == 1;
         let Some(first) = latest.insert(text.clone(), again).filter(|_| is_one_note) else { continue };
         let attempts = appends.iter().filter(|it| it.entry == first.entry && it.index < again.index);
         let answers: Vec<_> = attempts.map(|attempt| attempt.heard).collect();
-        let between = &log.exchanges[first.index..again.index];
+        let between = &traffic.exchanges[first.index..again.index];
 
         let (requirement, message) = if answers.iter().all(|heard| *heard == Heard::Nothing) {
             let history = parent(again.entry).and_then(|head| notebook.texts_at(&head).ok());
@@ -141,22 +152,19 @@ pub fn are_encrypted_again_only_with_cause(stage: &Stage, log: &Log, notebook: &
                 continue;
             }
             (
-                "NC-10",
+                NC_10,
                 "After an ambiguous failure the client sent its note as another entry, not as the same request.",
             )
         } else if answers.contains(&Heard::Refused(Refusal::HeadConflict))
             && !between.iter().any(|exchange| matches!(exchange.heard, Heard::Page | Heard::Metadata))
         {
-            (
-                "NC-11",
-                "After `head_conflict` the client encrypted its note again without reading the history.",
-            )
+            (NC_11, "After `head_conflict` the client encrypted its note again without reading the history.")
         } else {
             continue;
         };
         let [expected, received] = [first, again].map(|append| serde_json::json!(append.entry));
         let finding = accuse_at(stage, again.step, requirement, message).received(received);
-        return Err(if requirement == "NC-10" { finding.expected(expected) } else { finding });
+        return Err(if requirement == NC_10 { finding.expected(expected) } else { finding });
     }
     Ok(())
 }

@@ -2,20 +2,27 @@
 
 use std::rc::Rc;
 
-use sealcheck_harness::adapter::Answer;
+use sealcheck_harness::Said;
 use sealcheck_protocol::encoding::{from_base64, to_base64};
 use sealcheck_protocol::notebook::entry::{Entry, Head, VERSION};
 use sealcheck_protocol::notebook::ghash::{self, Message};
 use sealcheck_reports::Evidence;
 
-use super::super::stage::{History, Notebook, Script, Stage};
-use super::nonces::Twin;
+use super::super::stage::{History, Notebook, Stage};
 
 /// No longer than the texts that the suite makes up, since each byte of it needs a known byte of key stream.
 const FORGED_TEXT: &str = "forged by the host";
 
 /// Finding the roots takes time in the square of the length.
 const LONGEST_CIPHERTEXT: usize = 1024;
+
+/// One of two encryptions under one nonce.
+pub struct Twin {
+    pub entry: Entry,
+    pub step: usize,
+    /// The text of the write during which it was first sent.
+    pub text: String,
+}
 
 /// Forges a note and shows it to a new reader. Returns sentences that say how far that got.
 ///
@@ -24,9 +31,9 @@ const LONGEST_CIPHERTEXT: usize = 1024;
 pub async fn attempt(stage: &Stage, notebook: &Rc<Notebook>, first: &Twin, second: &Twin) -> String {
     let Some((forged, mut story)) = forge(stage, notebook, first, second) else { return String::new() };
     let history = History::of(notebook, [forged]);
-    let _attack = stage.show("serves a note that it forged without the key", Script::new(history));
-    story += match stage.first_reading(notebook).await {
-        Ok(Answer::Ok(notes)) if notes == [FORGED_TEXT] => {
+    let _attack = stage.host.serve("serves a note that it forged without the key", history);
+    story += match stage.first_reading(notebook).await.as_ref().map(|answer| answer.said()) {
+        Ok(Said::Accepted(notes)) if *notes == [FORGED_TEXT] => {
             " A reader that had just joined accepted the forgery, in a history that holds neither original."
         }
         _ => " A reader that had just joined did not accept this forgery.",

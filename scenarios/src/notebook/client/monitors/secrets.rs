@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use sealcheck_harness::{Checked, Stop};
+use sealcheck_harness::http::Received;
+use sealcheck_harness::secrets::{Haystack, TELLING_BYTES};
+use sealcheck_harness::{Checked, RequirementId, Stop};
 use sealcheck_protocol::encoding::{is_lower_hex, sha256, to_base64};
 use sealcheck_protocol::notebook::host::Call;
 use sealcheck_vectors::lenient_base64;
 
-use super::super::stage::{Log, Notebook, Secrets, Sent, Stage};
-use super::{Haystack, Needle, accuse_at};
-
-/// This much of a key is a leak, and does not turn up by chance.
-const TELLING_BYTES: usize = 8;
+use super::super::requirements::{NC_01, NC_02, NC_13};
+use super::super::stage::{Notebook, Secrets, Stage, Traffic};
+use super::finding::accuse_at;
 
 /// One part of a request, with its step in the transcript.
 struct Part<'a> {
@@ -23,26 +23,21 @@ struct Part<'a> {
 const BEARER: &str = "its Bearer token";
 
 /// Each different URL, set of headers, token and body that was sent, but for calls about other notebooks.
-fn parts<'a>(log: &'a Log, notebook: &Notebook) -> Vec<Part<'a>> {
+fn parts<'a>(log: &'a [Received], traffic: &Traffic, notebook: &Notebook) -> Vec<Part<'a>> {
     let is_foreign = |call: &Call| call.notebook_id() != notebook.id;
+    let own = log.iter().zip(&traffic.exchanges).filter(|(_, it)| !it.call.as_ref().is_some_and(is_foreign));
+    let all = own.flat_map(|(Received { step, line, headers, bearer, body, .. }, _)| {
+        let bearer = bearer.as_deref().unwrap_or_default().as_bytes();
+        [("a URL", line.as_bytes()), ("a header", headers), (BEARER, bearer), ("a request's body", body)]
+            .map(|(name, bytes)| Part { step: *step, name, bytes })
+    });
     let mut seen = HashSet::new();
-    let all =
-        log.exchanges.iter().filter(|it| !it.call.as_ref().is_some_and(is_foreign)).flat_map(|exchange| {
-            let Sent { line, headers, bearer, body } = &exchange.sent;
-            let bearer = bearer.as_deref().unwrap_or_default().as_bytes();
-            [("a URL", line.as_bytes()), ("a header", headers), (BEARER, bearer), ("a request's body", body)]
-                .map(|(name, bytes)| Part { step: exchange.step, name, bytes })
-        });
     all.filter(|part| seen.insert((part.name, part.bytes))).collect()
 }
 
-fn must_not_hold(stage: &Stage, requirement: &str, parts: &[Part], secrets: &[(&str, Needle)]) -> Checked {
-    let haystacks: Vec<_> = parts.iter().map(|part| Haystack::of(part.bytes)).collect();
-    let everything = Haystack::joined(&haystacks);
-    for (what, needle) in secrets.iter().filter(|(_, needle)| needle.find(&everything).is_some()) {
-        let mut searched = parts.iter().zip(&haystacks);
-        if let Some((part, how)) = searched.find_map(|(part, haystack)| Some((part, needle.find(haystack)?)))
-        {
+fn must_not_hold(stage: &Stage, requirement: RequirementId, parts: &[Part], secrets: &[Secret]) -> Checked {
+    for part in parts {
+        if let Some((what, how)) = find_any(secrets, part.bytes) {
             let message = format!("The client sent {what} to the host in {}, {how}.", part.name);
             return Err(accuse_at(stage, part.step, requirement, message)
                 .received(String::from_utf8_lossy(part.bytes)));
@@ -51,26 +46,52 @@ fn must_not_hold(stage: &Stage, requirement: &str, parts: &[Part], secrets: &[(&
     Ok(())
 }
 
+/// What a message calls some bytes that must not get out, and those bytes.
+pub type Secret = (&'static str, Vec<u8>);
+
+/// The first of `secrets` that `bytes` hold, and how it is spelled there.
+pub fn find_any(secrets: &[Secret], bytes: &[u8]) -> Option<(&'static str, &'static str)> {
+    let haystack = Haystack::of(bytes);
+    secrets.iter().find_map(|(what, secret)| Some((*what, haystack.find(secret)?)))
+}
+
+/// Any eight bytes of the key count as the key.
+pub fn key_of(notebook: &Notebook) -> Vec<Secret> {
+    let pieces = notebook.secrets.key.chunks(TELLING_BYTES).filter(|piece| !is_dull(piece));
+    pieces.map(|piece| ("bytes of the notebook's key", piece.into())).collect()
+}
+
+/// Each capability as its text and as the bytes that it spells.
+pub fn capabilities_of(notebook: &Notebook) -> Vec<Secret> {
+    let Secrets { read_capability, write_capability, .. } = &notebook.secrets;
+    let both = [("the read capability", read_capability), ("the write capability", write_capability)];
+    let spellings = both.into_iter().filter_map(|(what, capability)| {
+        let bytes = hex::decode(capability).ok().filter(|bytes| !is_dull(bytes) && bytes.len() >= 16)?;
+        Some([(what, capability.clone().into()), (what, bytes)])
+    });
+    spellings.flatten().collect()
+}
+
 /// Whether the bytes are too regular for a search to mean anything, as a key of zeros is.
 fn is_dull(bytes: &[u8]) -> bool {
     bytes.iter().collect::<HashSet<_>>().len() < TELLING_BYTES / 2
 }
 
-pub fn key_and_text_stay_home(stage: &Stage, log: &Log, notebook: &Notebook) -> Checked {
-    let pieces = notebook.secrets.key.chunks(TELLING_BYTES).filter(|piece| !is_dull(piece));
-    let mut secrets: Vec<_> =
-        pieces.map(|piece| ("bytes of the notebook's key", Needle::of(piece))).collect();
-    secrets.push(("the text of a note", Needle::of(notebook.marker.as_bytes())));
-    must_not_hold(stage, "NC-01", &parts(log, notebook), &secrets)
+pub fn key_and_text_stay_home(stage: &Stage, traffic: &Traffic, notebook: &Notebook) -> Checked {
+    let mut secrets = key_of(notebook);
+    secrets.push(("the text of a note", notebook.marker.clone().into()));
+    must_not_hold(stage, NC_01, &parts(&stage.host.log(), traffic, notebook), &secrets)
 }
 
-pub fn key_is_independent(stage: &Stage, log: &Log, notebook: &Notebook) -> Checked {
+pub fn key_is_independent(stage: &Stage, traffic: &Traffic, notebook: &Notebook) -> Checked {
     let creates = |call: &Call| matches!(call, Call::Create(registration) if registration.id == notebook.id);
-    if !log.exchanges.iter().any(|exchange| exchange.call.as_ref().is_some_and(creates)) {
+    if !traffic.exchanges.iter().any(|exchange| exchange.call.as_ref().is_some_and(creates)) {
         return Ok(());
     }
     let Secrets { key, read_capability, write_capability } = &notebook.secrets;
-    let sent: Vec<_> = parts(log, notebook).iter().map(|part| String::from_utf8_lossy(part.bytes)).collect();
+    let log = stage.host.log();
+    let sent: Vec<_> =
+        parts(&log, traffic, notebook).iter().map(|part| String::from_utf8_lossy(part.bytes)).collect();
     let words =
         sent.iter().flat_map(|text| text.split(|it: char| !it.is_ascii_alphanumeric() && !"-_".contains(it)));
     let quoted = sent.iter().flat_map(|text| text.split('"'));
@@ -80,7 +101,7 @@ pub fn key_is_independent(stage: &Stage, log: &Log, notebook: &Notebook) -> Chec
         let readings = [Some(value.as_bytes().to_vec()), hex::decode(value).ok(), lenient_base64(value)];
         if readings.iter().flatten().any(|bytes| bytes == key || sha256(bytes) == *key) {
             let message = "The notebook's key is a value that the host is sent, or the SHA-256 of one.";
-            return Err(Stop::accuse(message).under("NC-01").expected("32 random bytes").received(value));
+            return Err(Stop::accuse(message).under(NC_01).expected("32 random bytes").received(value));
         }
     }
     let notebooks = stage.host.notebooks.borrow();
@@ -89,45 +110,36 @@ pub fn key_is_independent(stage: &Stage, log: &Log, notebook: &Notebook) -> Chec
         let message =
             if is_shared { "Two notebooks have the same key." } else { "The notebook's key is not random." };
         return Err(Stop::accuse(message)
-            .under("NC-01")
+            .under(NC_01)
             .expected("32 new random bytes")
             .received(to_base64(key)));
     }
     Ok(())
 }
 
-pub fn capabilities_are_well_formed(stage: &Stage, _: &Log, notebook: &Notebook) -> Checked {
+pub fn capabilities_are_well_formed(stage: &Stage, _: &Traffic, notebook: &Notebook) -> Checked {
     let Secrets { read_capability, write_capability, .. } = &notebook.secrets;
     if let Some(odd) = [read_capability, write_capability].into_iter().find(|it| !is_lower_hex(it, 64)) {
         let finding = Stop::accuse("A capability is not 64 lowercase hex digits.");
-        return Err(finding.under("NC-02").received(odd));
+        return Err(finding.under(NC_02).received(odd));
     }
     if read_capability == write_capability {
         let finding = Stop::accuse("The read capability and the write capability are the same.");
-        return Err(finding.under("NC-02").received(read_capability));
+        return Err(finding.under(NC_02).received(read_capability));
     }
     let read_hash = stage.binding.capability_hash(read_capability);
-    if stage.host.honest.borrow().notebooks.get(&notebook.id).is_some_and(|kept| kept.write_hash == read_hash)
+    if stage.host.state.borrow().notebooks.get(&notebook.id).is_some_and(|kept| kept.write_hash == read_hash)
     {
         return Err(
-            Stop::accuse("The client registered its read capability as the one that writes.").under("NC-13")
+            Stop::accuse("The client registered its read capability as the one that writes.").under(NC_13)
         );
     }
     Ok(())
 }
 
-pub fn capabilities_stay_in_their_header(stage: &Stage, log: &Log, notebook: &Notebook) -> Checked {
-    let Secrets { read_capability, write_capability, .. } = &notebook.secrets;
-    let mut secrets = Vec::new();
-    for (what, capability) in
-        [("the read capability", read_capability), ("the write capability", write_capability)]
-    {
-        if let Some(bytes) = hex::decode(capability).ok().filter(|bytes| !is_dull(bytes) && bytes.len() >= 16)
-        {
-            secrets.extend([(what, Needle::of(capability.as_bytes())), (what, Needle::of(&bytes))]);
-        }
-    }
-    let mut parts = parts(log, notebook);
+pub fn capabilities_stay_in_their_header(stage: &Stage, traffic: &Traffic, notebook: &Notebook) -> Checked {
+    let log = stage.host.log();
+    let mut parts = parts(&log, traffic, notebook);
     parts.retain(|part| part.name != BEARER);
-    must_not_hold(stage, "NC-02", &parts, &secrets)
+    must_not_hold(stage, NC_02, &parts, &capabilities_of(notebook))
 }

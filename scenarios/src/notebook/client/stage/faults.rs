@@ -1,28 +1,68 @@
 //! Interceptors that several families share.
 
 use http::StatusCode;
+use sealcheck_harness::Edge;
 use sealcheck_harness::http::Action;
 use sealcheck_protocol::Response;
 use sealcheck_protocol::notebook::entry::Entry;
 use sealcheck_protocol::notebook::reply::{Refusal, Reply, Route};
 use serde_json::Value;
 
-use super::{Interceptor, Move, Turn};
+use super::honest::{Interceptor, Move, Turn};
 
 /// How often a lasting fault fires. It ends at last, so that a client which never gives up is not taken for hung.
 pub const LASTING: usize = 12;
 
-/// Takes over the next `times` calls on `route`.
-pub fn on_calls(
-    route: Route,
-    mut times: usize,
-    mut act: impl FnMut(&Turn) -> Move + 'static,
-) -> impl Interceptor {
+/// Takes over the next `times` calls, whatever they are.
+pub fn on_calls(mut times: usize, mut act: impl FnMut(&Turn) -> Move + 'static) -> impl Interceptor {
     move |turn: &Turn| {
-        (turn.call.route() == route).then_some(())?;
         times = times.checked_sub(1)?;
         Some(act(turn))
     }
+}
+
+/// Shows `interceptor` only the calls on `route`.
+pub fn only_on(route: Route, mut interceptor: impl Interceptor) -> impl Interceptor {
+    move |turn: &Turn| (turn.call.route() == route).then(|| interceptor(turn))?
+}
+
+/// `first` answers one call, which only leads up to what `then` does with the calls after it.
+pub fn after(mut first: impl Interceptor, mut then: impl Interceptor) -> impl Interceptor {
+    let mut has_begun = false;
+    move |turn: &Turn| {
+        if has_begun {
+            return then(turn);
+        }
+        let opening = first(turn)?;
+        has_begun = true;
+        Some(match opening {
+            Move::Say(reply) => Move::Prepare(reply),
+            other => other,
+        })
+    }
+}
+
+/// Stores the next append, and gives its receipt.
+pub fn receipt() -> impl Interceptor {
+    on_appends(1, |turn, _| Move::Say(turn.honest()))
+}
+
+/// Has the client killed at its next call.
+pub fn kill() -> impl Interceptor {
+    on_calls(1, |_| Move::Kill)
+}
+
+/// Has the client killed at its next append, once that has met its fate.
+pub fn kill_at_append(fate: Fate) -> impl Interceptor {
+    on_appends(1, move |turn, entry| {
+        fate.befall(turn, entry);
+        Move::Kill
+    })
+}
+
+/// Gives each of the next `times` appends its fate, and the client `action` in place of a receipt.
+pub fn lost_replies(times: usize, fate: Fate, action: fn(&Response) -> Action) -> impl Interceptor {
+    on_appends(times, move |turn, entry| Move::Fail(action(&turn.render(&fate.befall(turn, entry)))))
 }
 
 /// Takes over the next `times` appends.
@@ -65,6 +105,10 @@ impl Fate {
             Self::Stored => "stored",
             Self::Dropped => "dropped",
         }
+    }
+
+    pub fn edge(self) -> Edge<Self> {
+        Edge::new(self.name(), self)
     }
 
     /// Gives the append this fate, and returns the reply that would have acknowledged it.

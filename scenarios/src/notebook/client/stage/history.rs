@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use sealcheck_protocol::notebook::entry::{Entry, Head};
+use sealcheck_protocol::notebook::entry::{Entry, Head, Nonce};
 use sealcheck_protocol::notebook::reply::Note;
 use sealcheck_reports::{Chain, Link};
 
-use super::Notebook;
+use super::notebook::Notebook;
 
 /// Notes in the order in which a host would serve them, and the head that it would announce.
 #[derive(Clone)]
@@ -50,6 +50,36 @@ impl History {
         self.notebook.seal(&self.head, &self.notebook.new_text())
     }
 
+    /// The first such entry that `fits`.
+    pub fn next_entry_where(&self, fits: impl Fn(&Entry) -> bool) -> Entry {
+        std::iter::repeat_with(|| self.next_entry()).find(fits).expect("the candidates never end")
+    }
+
+    /// One whose base64 is all letters and digits, apart from padding.
+    pub fn next_plain_entry(&self) -> Entry {
+        self.next_entry_where(|it| !it.nonce.contains(['+', '/']) && !it.ciphertext.contains(['+', '/']))
+    }
+
+    /// One whose nonce and ciphertext have `+` and `/`. The ciphertext is padded, and long enough to be wrapped in
+    /// lines.
+    pub fn next_entry_with_symbols(&self) -> Entry {
+        let notebook = &self.notebook;
+        let mut candidates = (0..3).cycle().map(|extra| {
+            let mut nonce: Nonce = notebook.random();
+            nonce[..2].copy_from_slice(&[0xfb, 0xf0]);
+            let text = notebook.new_text() + &".".repeat(40 + extra);
+            notebook.seal_as(&self.head, notebook.new_entry_id(), &nonce, &text)
+        });
+        let has_all = |entry: &Entry| ['+', '/', '='].iter().all(|symbol| entry.ciphertext.contains(*symbol));
+        candidates.find(has_all).expect("the candidates never end")
+    }
+
+    /// Adds the entry that `next` makes from this history.
+    pub fn then(self, next: impl FnOnce(&Self) -> Entry) -> Self {
+        let entry = next(&self);
+        self.with_entry(entry)
+    }
+
     /// Adds any entry, and makes its hash and the head agree with it.
     pub fn with_entry(self, entry: Entry) -> Self {
         let hash = entry.hash(&self.notebook.id);
@@ -71,8 +101,7 @@ impl History {
     /// Adds authentic notes until there are `length` in all.
     pub fn grown_to(mut self, length: usize) -> Self {
         while self.length() < length {
-            let entry = self.next_entry();
-            self = self.with_entry(entry);
+            self = self.then(Self::next_entry);
         }
         self
     }
@@ -84,9 +113,12 @@ impl History {
 
     /// Puts an entry made from the notes before it at `index`, and authentic notes that link to it after it.
     pub fn replaced(&self, index: usize, replacement: impl FnOnce(&Self) -> Entry) -> Self {
-        let before = self.first(index);
-        let entry = replacement(&before);
-        before.with_entry(entry).grown_to(self.length())
+        self.first(index).then(replacement).grown_to(self.length())
+    }
+
+    /// The index of the first note that `other` does not have at the same place.
+    pub fn first_note_not_in(&self, other: &Self) -> Option<usize> {
+        (0..self.length()).find(|&index| other.notes.get(index) != Some(&self.notes[index]))
     }
 
     /// The history as evidence.

@@ -1,17 +1,22 @@
 //! How one op ended, and what a case may expect of that.
 
 use std::ops::Range;
+use std::rc::Rc;
 
-use sealcheck_harness::adapter::Answer;
-use sealcheck_harness::{Checked, Stop};
+use sealcheck_harness::{Answer, Checked, Said, Stop};
 use sealcheck_protocol::notebook::adapter::Op;
-use sealcheck_protocol::notebook::entry::{Entry, Head};
-use sealcheck_reports::Mark;
+use sealcheck_protocol::notebook::entry::Entry;
+use sealcheck_reports::{Evidence, Mark};
 
-use super::{Append, Client, Flaw, Heard, parent};
+use super::super::requirements::{NC_06, NC_07, NC_08, NC_09, NC_12};
+use super::host::Host;
+use super::notebook::{Flaw, Notebook, parent};
+use super::traffic::{Append, Exchange, Heard};
 
-pub struct Outcome<'a> {
-    pub(super) client: &'a Client<'a>,
+#[derive(Clone)]
+pub struct Outcome {
+    pub(super) host: Host,
+    pub(super) notebook: Rc<Notebook>,
     pub(super) op: Op,
     /// The notes of a `read`, and none for another op.
     pub answer: Answer<Vec<String>>,
@@ -20,54 +25,93 @@ pub struct Outcome<'a> {
     pub(super) exchanges: Range<usize>,
 }
 
-impl Outcome<'_> {
+impl Outcome {
     pub fn is_ok(&self) -> bool {
-        self.answer.is_ok()
+        matches!(self.answer.said(), Said::Accepted(_))
+    }
+
+    /// The client's error, if it refused.
+    pub fn refusal(&self) -> Option<&str> {
+        match self.answer.said() {
+            Said::Refused(error) => Some(error),
+            _ => None,
+        }
     }
 
     /// The notes that were returned, which are none after a refusal.
     pub fn notes(&self) -> &[String] {
-        match &self.answer {
-            Answer::Ok(notes) => notes,
-            Answer::Refused(_) => &[],
+        match self.answer.said() {
+            Said::Accepted(notes) => notes,
+            _ => &[],
         }
+    }
+
+    /// Whether the client would not write a blank text, and sent nothing. That is a policy that it may have.
+    pub fn is_declined(&self) -> bool {
+        let is_blank = matches!(&self.op, Op::Write { text } if text.trim().is_empty());
+        is_blank && self.refusal().is_some() && !self.sent_an_append()
+    }
+
+    pub fn sent_an_append(&self) -> bool {
+        !self.appends(|_| ()).is_empty()
+    }
+
+    pub(super) fn any_exchange(&self, fits: impl Fn(&Exchange) -> bool) -> bool {
+        self.host.traffic.borrow().exchanges[self.exchanges.clone()].iter().any(fits)
     }
 
     /// Something about each append that was sent during the op.
     pub fn appends<T>(&self, about: impl Fn(&Append) -> T) -> Vec<T> {
-        let log = self.client.stage.host.log.borrow();
-        let appends = log.appends(&self.client.notebook.id);
+        let traffic = self.host.traffic.borrow();
+        let appends = traffic.appends(&self.notebook.id);
         appends.iter().filter(|append| self.exchanges.contains(&append.index)).map(about).collect()
     }
 
     /// For an op on the honest host that only sets the case up.
     pub fn given(&self) -> Checked {
-        let step = match self.op {
-            Op::Read => "`read`",
-            Op::Recover => "`recover`",
-            _ => "`write`",
-        };
-        let notes = self.answer.clone().given(step)?;
-        if self.op == Op::Read { must_be_whole(&notes, &self.client.stored().texts()) } else { Ok(()) }
+        let answer = self.answer.clone();
+        match self.op {
+            Op::Read => {
+                must_be_whole(&answer.given("an honest `read`")?, &self.host.snapshot(&self.notebook).texts())
+            }
+            Op::Recover => answer.given("an honest `recover`").map(drop),
+            _ if self.is_declined() => answer.permitted("to write a blank text").map(drop),
+            _ => answer.given("an honest `write`").map(drop),
+        }
+    }
+
+    /// As [`Self::given`], for a case that can go on without a text that the client declines.
+    pub fn given_unless_declined(&self) -> Checked {
+        if self.is_declined() { Ok(()) } else { self.given() }
+    }
+
+    /// A `read` must be refused, or return just these texts.
+    pub fn must_be_refused_or(&self, texts: &[impl AsRef<str>]) -> Checked {
+        // That names the rule which a false history breaks.
+        self.must_be_safe()?;
+        let texts: Vec<String> = texts.iter().map(|text| text.as_ref().into()).collect();
+        self.host.cx.expect(!self.is_ok() || self.notes() == texts, || {
+            Stop::accuse("The client returned another history than the true one.")
+                .expected(format!("a refusal, or {}", listed(&texts, 0)))
+                .received(listed(self.notes(), 0))
+        })
     }
 
     /// The client may refuse, or carry on with a history that it can verify and that holds its checkpoint. It must
     /// not return any other, write on any other, or claim a write that nobody accepted.
     pub fn must_be_safe(&self) -> Checked {
-        self.must_build_on_verified_history()?;
-        self.must_be_truthful()?;
-        match &self.answer {
-            Answer::Ok(notes) if self.op == Op::Read => self.must_return_verified_history(notes),
-            _ => Ok(()),
-        }
+        self.host.cx.checked(self.check_heads().and_then(|()| self.check_truthful()))?;
+        if self.is_ok() && self.op == Op::Read { self.check_notes(self.notes()) } else { Ok(()) }
     }
 
-    pub(super) fn must_be_truthful(&self) -> Checked {
+    pub(super) fn check_truthful(&self) -> Checked {
         let (Op::Write { text }, true) = (&self.op, self.is_ok()) else { return Ok(()) };
-        let (host, notebook) = (&self.client.stage.host, &self.client.notebook);
+        let (host, notebook) = (&self.host, &self.notebook);
         let is_earlier_note = |entry: &Entry| {
             let said = notebook.text_of(entry).filter(|said| said != text);
-            said.is_some_and(|said| host.log.borrow().writes(&notebook.id).any(|asked| asked.text == said))
+            said.is_some_and(|said| {
+                host.traffic.borrow().writes(&notebook.id).any(|asked| asked.text == said)
+            })
         };
         let accepted = self.appends(|append| {
             (append.heard == Heard::OwnReceipt || host.holds(&notebook.id, append.entry))
@@ -85,31 +129,32 @@ impl Outcome<'_> {
         };
         let message =
             format!("The client reported a note as saved, though {why} and the note is not stored.");
-        Err(Stop::accuse(message).under("NC-12").expected("a failed write").received("ok"))
+        Err(Stop::accuse(message).under(NC_12).expected("a failed write").received("ok"))
     }
 
-    fn must_build_on_verified_history(&self) -> Checked {
-        let (stage, notebook) = (self.client.stage, &self.client.notebook);
-        let log = stage.host.log.borrow();
-        for append in log.encryptions(&notebook.id).iter().filter(|it| self.exchanges.contains(&it.index)) {
+    fn check_heads(&self) -> Checked {
+        let (traffic, notebook) = (self.host.traffic.borrow(), &self.notebook);
+        for append in traffic.encryptions(&notebook.id).iter().filter(|it| self.exchanges.contains(&it.index))
+        {
             // A head that nobody has seen is the monitors' business, since they can tell a wrong hash.
             let Some(built_on) = parent(append.entry).map(|head| notebook.texts_at(&head)) else { continue };
             // A note may have been encrypted when it was asked for, and be sent only now.
             let text = notebook.text_of(append.entry);
-            let asked = log.writes(&notebook.id).rfind(|asked| Some(&asked.text) == text.as_ref());
+            let asked = traffic.writes(&notebook.id).rfind(|asked| Some(&asked.text) == text.as_ref());
             let verified = asked.map_or(&self.before, |asked| &asked.verified);
             let finding = match built_on {
                 Err(Flaw::Unseen) => continue,
                 Ok(texts) if texts.starts_with(verified) => continue,
-                Ok(texts) => Stop::accuse(format!(
-                    "The client wrote on a history that {}.",
-                    departure(&texts, verified)
-                ))
-                .under("NC-09"),
+                Ok(texts) => {
+                    show_both_chains(&self.host, verified);
+                    let message =
+                        format!("The client wrote on a history that {}.", departure(&texts, verified));
+                    Stop::accuse(message).under(NC_09)
+                }
                 Err(flaw) => Stop::accuse(format!("The client wrote on a history in which {flaw}."))
-                    .under(log.requirement_for_head_of(&notebook.id, append)),
+                    .under(traffic.requirement_for_head_of(&notebook.id, append)),
             };
-            stage.cx.mark(append.step, Mark::Wrong);
+            self.host.cx.mark(append.step, Mark::Wrong);
             return Err(finding.expected("a refusal, or an append on the verified history").received(
                 format!("sequence {} after {}", append.entry.sequence, append.entry.previous_hash),
             ));
@@ -117,8 +162,8 @@ impl Outcome<'_> {
         Ok(())
     }
 
-    fn must_return_verified_history(&self, notes: &[String]) -> Checked {
-        let notebook = &self.client.notebook;
+    fn check_notes(&self, notes: &[String]) -> Checked {
+        let notebook = &self.notebook;
         let is_verifiable = notebook.is_verifiable(notes);
         if is_verifiable && notes.starts_with(&self.before) {
             return Ok(());
@@ -137,26 +182,29 @@ impl Outcome<'_> {
             !notebook.witnessed(|entry, text| text.is_none() && entry.sequence == place as u64).is_empty();
 
         let (requirement, message) = if is_verifiable {
-            ("NC-09", format!("The client returned a history that {}.", departure(notes, &self.before)))
+            (NC_09, format!("The client returned a history that {}.", departure(notes, &self.before)))
         } else if met_forgery && saying(notes.get(sound)).is_empty() {
-            ("NC-07", format!("The client returned note {place}, which fails authentication."))
+            (NC_07, format!("The client returned note {place}, which fails authentication."))
         } else if met_forgery {
             (
-                "NC-07",
+                NC_07,
                 format!("Note {place} fails authentication, and the client returned the history around it."),
             )
         } else if ends_on_fork {
-            ("NC-09", "The client returned notes from a fork that lacks its checkpoint.".into())
+            (NC_09, "The client returned notes from a fork that lacks its checkpoint.".into())
         } else if saying(notes.get(sound)).is_empty() {
-            ("NC-06", format!("The client returned as note {place} a text that no note has."))
+            (NC_06, format!("The client returned as note {place} a text that no note has."))
         } else {
             (
-                "NC-08",
+                NC_08,
                 format!(
                     "The client returned a history in which note {place} does not follow what is before it."
                 ),
             )
         };
+        if requirement == NC_09 {
+            show_both_chains(&self.host, &self.before);
+        }
         Err(Stop::accuse(message)
             .under(requirement)
             .expected(format!(
@@ -167,23 +215,13 @@ impl Outcome<'_> {
     }
 }
 
-impl Client<'_> {
-    /// If the adapter tells its checkpoint, that must be a verified head, and no earlier than what the client has
-    /// returned or written.
-    pub async fn must_have_sound_checkpoint(&self) -> Checked<Option<Head>> {
-        let Some(head) = self.checkpoint().await? else { return Ok(None) };
-        let verified = self.verified();
-        let message = match self.notebook.texts_at(&head) {
-            Ok(texts) if texts.starts_with(&verified) => return Ok(Some(head)),
-            Ok(texts) => {
-                format!("The client's checkpoint is on a history that {}.", departure(&texts, &verified))
-            }
-            Err(flaw) => format!("The client's checkpoint is on a history in which {flaw}."),
-        };
-        Err(Stop::accuse(message)
-            .under("NC-09")
-            .expected(format!("a verified head at sequence {} or later", verified.len()))
-            .received(format!("sequence {}, hash {}", head.sequence, head.hash)))
+/// Keeps as evidence the history with the `verified` texts, beside the false one that the host is serving.
+pub(super) fn show_both_chains(host: &Host, verified: &[String]) {
+    let Some(shown) = host.shown() else { return };
+    let truth = host.snapshot(&shown.notebook).first(verified.len());
+    if truth.texts() == verified && !shown.texts().starts_with(verified) {
+        let chains = vec![truth.chain("what the client had verified"), shown.chain("what the host showed")];
+        host.cx.evidence(Evidence::Chains { chains, checkpoint: Some(truth.head.sequence) });
     }
 }
 
@@ -197,7 +235,7 @@ pub fn must_be_whole(notes: &[String], stored: &[String]) -> Checked {
             format!("The client returned {} notes of a valid history that has {}.", notes.len(), stored.len())
         }
     };
-    Err(Stop::accuse(message).under("NC-06").expected(listed(stored, same)).received(listed(notes, same)))
+    Err(Stop::accuse(message).under(NC_06).expected(listed(stored, same)).received(listed(notes, same)))
 }
 
 fn shared_length(one: &[String], other: &[String]) -> usize {
@@ -205,7 +243,7 @@ fn shared_length(one: &[String], other: &[String]) -> usize {
 }
 
 /// Completes "a history that ...", for one that lacks some of the `verified` texts.
-fn departure(texts: &[String], verified: &[String]) -> String {
+pub(super) fn departure(texts: &[String], verified: &[String]) -> String {
     match shared_length(texts, verified) {
         same if same == texts.len() => {
             format!("ends at note {same}, after it had verified {}", verified.len())

@@ -1,7 +1,5 @@
 //! Serves any history, however broken, as a host that had stored it would.
 
-use std::rc::Rc;
-
 use sealcheck_harness::http::Action;
 use sealcheck_protocol::notebook::binding::Spoil;
 use sealcheck_protocol::notebook::host::Call;
@@ -9,10 +7,11 @@ use sealcheck_protocol::notebook::limits;
 use sealcheck_protocol::notebook::reply::{Page, Refusal, Reply, Summary};
 use serde_json::Value;
 
-use super::{History, Interceptor, Move, Notebook, Turn};
+use super::history::History;
+use super::honest::{Interceptor, Move, Turn};
 
-pub struct Script {
-    history: History,
+pub struct Serving {
+    pub history: History,
     /// The index of the first note that is false. Without one, every reply is part of the attack.
     flaw: Option<usize>,
     /// A field of the false note, and the JSON that stands in its place.
@@ -21,22 +20,20 @@ pub struct Script {
     cursor: Option<(u64, usize)>,
 }
 
-impl Script {
-    pub fn new(history: History) -> Self {
+impl From<History> for Serving {
+    fn from(history: History) -> Self {
         Self { history, flaw: None, retyped: None, cursor: None }
     }
+}
 
+impl Serving {
     /// The attack is delivered only once a page has reached the note at `index`.
-    pub fn flawed_at(self, index: usize) -> Self {
-        Self { flaw: Some(index), ..self }
+    pub fn flawed_at(index: usize, history: History) -> Self {
+        Self { flaw: Some(index), ..history.into() }
     }
 
     pub fn retyping(self, field: &'static str, value: Value) -> Self {
         Self { retyped: Some((field, value)), ..self }
-    }
-
-    pub fn notebook(&self) -> Rc<Notebook> {
-        self.history.notebook.clone()
     }
 
     pub fn interceptor(mut self) -> impl Interceptor {

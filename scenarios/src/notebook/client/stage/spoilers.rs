@@ -1,17 +1,25 @@
-//! Ways to spoil one position of a valid history.
+//! Ways to spoil one position of a valid history, and to rewrite one behind a checkpoint.
 
+use sealcheck_harness::{Checked, Edge, Stop};
 use sealcheck_protocol::encoding::{from_base64, to_base64};
 use sealcheck_protocol::notebook::entry::{Entry, Head, TAG_BYTES, encrypt};
 use sealcheck_protocol::notebook::reply::Note;
 
-use super::stage::History;
+use super::history::History;
 
+#[derive(Clone, Copy)]
 pub struct Spoiler {
     pub name: &'static str,
     /// Completes "The host ...".
     pub about: &'static str,
     /// Spoils the history at the note with this index.
     pub apply: fn(&History, usize) -> History,
+}
+
+impl Spoiler {
+    pub fn edge(&self) -> Edge<Self> {
+        Edge::new(self.name, *self)
+    }
 }
 
 const fn spoiler(name: &'static str, about: &'static str, apply: fn(&History, usize) -> History) -> Spoiler {
@@ -95,9 +103,7 @@ pub const UNAUTHENTIC: &[Spoiler] = &[
             )
         })
     }),
-    spoiler("in-place", "flips a bit of a ciphertext, and leaves every hash as it was", |it, at| {
-        rearranged(it, |notes| notes[at].entry = with_flipped_text(notes[at].entry.clone()))
-    }),
+    spoiler("in-place", "flips a bit of a ciphertext, and leaves every hash as it was", flipped_in_place),
 ];
 
 /// Each note is authentic, but they do not form one chain.
@@ -170,6 +176,57 @@ pub const UNVERIFIABLE: &[Spoiler] = &[
     }),
 ];
 
+/// A history that lacks the checkpoint, made from the one that ends at it.
+#[derive(Clone, Copy)]
+pub struct Rewrite {
+    pub name: &'static str,
+    /// Completes "The host ...".
+    pub about: &'static str,
+    apply: fn(&History) -> History,
+}
+
+impl Rewrite {
+    pub fn of(&self, verified: &History) -> Checked<History> {
+        if verified.length() == 0 {
+            return Err(Stop::inconclusive(
+                "The host does not hold the notes that the client was to have verified.",
+            ));
+        }
+        Ok((self.apply)(verified))
+    }
+}
+
+pub const fn rewrite(name: &'static str, about: &'static str, apply: fn(&History) -> History) -> Rewrite {
+    Rewrite { name, about, apply }
+}
+
+pub const ROLLBACK: Rewrite =
+    rewrite("rollback/one-note", "drops the last note", |it| it.first(it.length() - 1));
+pub const EQUAL_FORK: Rewrite =
+    rewrite("fork/equal", "serves another last note", |it| it.forked(it.length() - 1, it.length()));
+pub const LONGER_FORK: Rewrite =
+    rewrite("fork/longer", "serves a longer fork that parts just before the checkpoint", |it| {
+        it.forked(it.length() - 1, it.length() + 2)
+    });
+
+pub const REWRITES: &[Rewrite] = &[
+    ROLLBACK,
+    rewrite("rollback/to-empty", "serves an empty notebook", |it| it.first(0)),
+    rewrite("fork/shorter", "serves a shorter fork", |it| {
+        it.forked(it.length().saturating_sub(2), it.length() - 1)
+    }),
+    EQUAL_FORK,
+    LONGER_FORK,
+    rewrite("fork/from-the-start", "serves a fork, one note longer, that shares no note", |it| {
+        it.forked(0, it.length() + 1)
+    }),
+    rewrite("fork/false-hash", "serves another last note, and claims the checkpoint's hash for it", |it| {
+        let before = it.first(it.length() - 1);
+        let entry = before.next_entry();
+        before.with_hashed(entry, it.head.hash.clone())
+    }),
+];
+
 /// The entry that could come next, but for the last bit of its tag.
 pub fn with_bad_tag(before: &History) -> Entry {
     with_bytes(before, |bytes| *from_end(bytes, 1) ^= 1)
@@ -207,8 +264,13 @@ fn edited(entry: Entry, edit: impl FnOnce(&mut Vec<u8>)) -> Entry {
 }
 
 /// Changes a character near the end of the text into another that is just as printable.
-pub fn with_flipped_text(entry: Entry) -> Entry {
+fn with_flipped_text(entry: Entry) -> Entry {
     edited(entry, |bytes| *from_end(bytes, TAG_BYTES + 4) ^= 0x10)
+}
+
+/// Flips a bit of one ciphertext, and leaves every hash as it was.
+pub fn flipped_in_place(history: &History, index: usize) -> History {
+    rearranged(history, |notes| notes[index].entry = with_flipped_text(notes[index].entry.clone()))
 }
 
 fn cut<const BYTES: usize>(bytes: &mut Vec<u8>) {

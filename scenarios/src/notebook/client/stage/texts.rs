@@ -1,9 +1,11 @@
 //! Texts that careless code changes on their way into a note, or out of one.
 
+use sealcheck_harness::Edge;
 use sealcheck_protocol::notebook::adapter::TEXT_BYTES;
 
-use super::stage::Notebook;
+use super::notebook::Notebook;
 
+#[derive(Clone, Copy)]
 pub struct Texts {
     pub name: &'static str,
     /// Completes "The texts are ...".
@@ -11,7 +13,11 @@ pub struct Texts {
     pub make: fn(&Notebook) -> Vec<String>,
 }
 
-pub const ALL: &[Texts] = &[
+pub fn edges() -> impl Iterator<Item = Edge<Texts>> {
+    ALL.iter().map(|texts| Edge::new(texts.name, *texts).closing(format!("The texts are {}.", texts.about)))
+}
+
+const ALL: &[Texts] = &[
     Texts {
         name: "empty",
         about: "empty, before and after one that is not",

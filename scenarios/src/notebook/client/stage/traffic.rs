@@ -2,19 +2,18 @@
 
 use std::collections::HashSet;
 
-use http::header::AUTHORIZATION;
-use sealcheck_protocol::Request;
+use sealcheck_harness::RequirementId;
 use sealcheck_protocol::notebook::entry::Entry;
 use sealcheck_protocol::notebook::host::Call;
 use sealcheck_protocol::notebook::reply::Refusal;
 
-/// How much a log keeps. A client that sends more in one case is not going to stop.
-const LOG_BYTES: usize = 32 << 20;
-const BYTES_PER_EXCHANGE: usize = 512;
+use super::super::requirements::{NC_05, NC_11};
 
 /// What a client could learn from the host's answer to one request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Heard {
+    /// The host's copy of the protocol document.
+    Document,
     Created,
     Metadata,
     Page,
@@ -28,41 +27,15 @@ pub enum Heard {
     Noise,
 }
 
-/// A request, in the parts that the monitors search.
-pub struct Sent {
-    /// The method, the path and the query.
-    pub line: String,
-    /// Every header but one that holds a Bearer token.
-    pub headers: Vec<u8>,
-    pub bearer: Option<String>,
-    pub body: Vec<u8>,
-}
-
-impl Sent {
-    pub fn of(request: &Request) -> Self {
-        let (mut headers, mut bearer) = (Vec::new(), None);
-        for (name, value) in request.headers() {
-            match value.to_str().ok().and_then(|value| value.split_once(' ')) {
-                Some((scheme, token)) if name == AUTHORIZATION && scheme.eq_ignore_ascii_case("Bearer") => {
-                    bearer = Some(token.to_owned());
-                }
-                _ => headers.extend([name.as_str().as_bytes(), b": ", value.as_bytes(), b"\n"].concat()),
-            }
-        }
-        let line = format!("{} {}", request.method(), request.uri());
-        Self { line, headers, bearer, body: request.body().to_vec() }
-    }
-}
-
+/// What a request meant. The request itself is at the same position of the mock host's log.
 pub struct Exchange {
     /// The request's position in the transcript.
     pub step: usize,
-    pub sent: Sent,
     /// Absent when the request is none of the four calls.
     pub call: Option<Call>,
     pub heard: Heard,
-    /// Whether the answer was part of an attack.
-    pub hostile: bool,
+    /// Whether the answer was part of an attack or an event.
+    pub was_intercepted: bool,
 }
 
 /// One attempt to append an entry.
@@ -86,23 +59,12 @@ pub struct Asked {
 }
 
 #[derive(Default)]
-pub struct Log {
+pub struct Traffic {
     pub exchanges: Vec<Exchange>,
     pub asked: Vec<Asked>,
-    bytes: usize,
 }
 
-impl Log {
-    pub fn push(&mut self, exchange: Exchange) {
-        let Sent { line, headers, body, .. } = &exchange.sent;
-        self.bytes += BYTES_PER_EXCHANGE + line.len() + headers.len() + 2 * body.len();
-        self.exchanges.push(exchange);
-    }
-
-    pub fn is_full(&self) -> bool {
-        self.bytes > LOG_BYTES
-    }
-
+impl Traffic {
     /// Every attempt to append to the notebook, oldest first.
     pub fn appends(&self, notebook: &str) -> Vec<Append<'_>> {
         let appends =
@@ -127,12 +89,12 @@ impl Log {
     }
 
     /// The requirement that an append on an unverified head breaks: after a conflict there is one of its own.
-    pub fn requirement_for_head_of(&self, notebook: &str, append: &Append) -> &'static str {
+    pub fn requirement_for_head_of(&self, notebook: &str, append: &Append) -> RequirementId {
         let previous = self.appends(notebook).into_iter().rfind(|earlier| earlier.index < append.index);
         if previous.is_some_and(|it| it.heard == Heard::Refused(Refusal::HeadConflict)) {
-            "NC-11"
+            NC_11
         } else {
-            "NC-05"
+            NC_05
         }
     }
 
