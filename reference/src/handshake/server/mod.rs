@@ -1,7 +1,9 @@
 //! The reference handshake server: the honest host, behind HTTP and in front of a journal.
 
 mod defects;
+mod store;
 mod variants;
+mod wrappers;
 
 use std::cell::RefCell;
 
@@ -11,34 +13,55 @@ use sealcheck_harness::http::{self as web, Request, Response};
 use sealcheck_protocol::handshake::binding::HandshakeBinding;
 use sealcheck_protocol::handshake::call::{Call, Reply, Route};
 use sealcheck_protocol::handshake::host::Host;
-use serde::{Deserialize, Serialize};
+use tokio::net::TcpListener;
 
-use crate::journal::Journal;
+use self::store::{Event, Store};
 use crate::{Launch, Mode};
 
 /// Stands between a parsed call and the host. It passes the call on with [`Exchange::proceed`].
-type Interceptor = fn(&mut Exchange) -> Reply;
+type Interceptor = Box<dyn FnMut(&mut Exchange) -> Reply>;
 
 /// Stands between the socket and [`Server::respond`].
-type Front = for<'a> fn(&'a Server, &'a Request) -> LocalBoxFuture<'a, Response>;
+type Front = Box<dyn for<'a> Fn(&'a Server, &'a Request) -> LocalBoxFuture<'a, Response>>;
+
+type Wrapper = Box<dyn Fn(Box<dyn Store>) -> Box<dyn Store>>;
 
 pub struct Settings {
     /// Run on the empty host, before the journal is played into it.
     preparations: Vec<fn(&mut Host)>,
-    /// What a start makes of the journal's events, given the time.
-    recall: fn(Vec<Event>, u64) -> Vec<Event>,
-    interceptors: Vec<Interceptor>,
+    /// Each wraps the store that the one before has made of the journal.
+    stores: Vec<Wrapper>,
+    interceptors: RefCell<Vec<Interceptor>>,
     front: Front,
+    serve: fn(TcpListener, Server) -> LocalBoxFuture<'static, ()>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         Self {
             preparations: Vec::new(),
-            recall: |events, _| events,
-            interceptors: Vec::new(),
-            front: |server, request| async { server.respond(request) }.boxed_local(),
+            stores: Vec::new(),
+            serve: serve_http,
+            interceptors: RefCell::default(),
+            front: Box::new(|server, request| async { server.respond(request) }.boxed_local()),
         }
+    }
+}
+
+impl Settings {
+    fn intercept(&mut self, interceptor: impl FnMut(&mut Exchange) -> Reply + 'static) {
+        self.interceptors.get_mut().push(Box::new(interceptor));
+    }
+
+    fn wrap_store<S: Store + 'static>(&mut self, wrap: impl Fn(Box<dyn Store>) -> S + 'static) {
+        self.stores.push(Box::new(move |inner| Box::new(wrap(inner))));
+    }
+
+    fn front(
+        &mut self,
+        front: impl for<'a> Fn(&'a Server, &'a Request) -> LocalBoxFuture<'a, Response> + 'static,
+    ) {
+        self.front = Box::new(front);
     }
 }
 
@@ -46,22 +69,11 @@ pub fn modes() -> Vec<Mode<Settings>> {
     defects::all().into_iter().chain(variants::all()).collect()
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Event {
-    /// The first event: what the host's ids and credentials derive from.
-    Secret([u8; 32]),
-    Accepted {
-        call: Call,
-        at: u64,
-    },
-}
-
 struct Server {
     launch: Launch,
     settings: Settings,
     host: RefCell<Host>,
-    journal: Journal<Event>,
+    store: Box<dyn Store>,
 }
 
 /// One call on its way to the host.
@@ -70,12 +82,12 @@ struct Exchange<'a> {
     request: &'a Request,
     call: Call,
     now: u64,
-    interceptors: &'a [Interceptor],
+    interceptors: &'a mut [Interceptor],
 }
 
 impl Exchange<'_> {
     fn proceed(&mut self) -> Reply {
-        match self.interceptors.split_off_first() {
+        match self.interceptors.split_off_first_mut() {
             Some(interceptor) => interceptor(self),
             None => self.host.handle(&self.call, self.now),
         }
@@ -90,22 +102,26 @@ impl Exchange<'_> {
 pub async fn run(launch: Launch, settings: Settings) -> anyhow::Result<()> {
     let server = Server::open(launch, settings)?;
     let listener = server.launch.listen(server.binding().base_path()).await?;
-    web::serve(listener, async move |request, _| {
-        web::Action::Reply((server.settings.front)(&server, &request).await)
-    })
-    .await;
+    (server.settings.serve)(listener, server).await;
     Ok(())
+}
+
+fn serve_http(listener: TcpListener, server: Server) -> LocalBoxFuture<'static, ()> {
+    let handler =
+        async move |request, _| web::Action::Reply((server.settings.front)(&server, &request).await);
+    web::serve(listener, handler).boxed_local()
 }
 
 impl Server {
     fn open(launch: Launch, settings: Settings) -> anyhow::Result<Self> {
-        let (journal, events) = Journal::open(&launch.dir.join("handshake.sqlite"))?;
-        let events = (settings.recall)(events, launch.now());
+        let journal = store::journal_in(&launch.dir)?;
+        let mut store = settings.stores.iter().fold(journal, |inner, wrap| wrap(inner));
+        let events = store.recall(launch.now());
         let secret = match events.first() {
             Some(Event::Secret(secret)) => *secret,
             _ => {
                 let secret = rand::random();
-                journal.record(&Event::Secret(secret))?;
+                store.record(&Event::Secret(secret))?;
                 secret
             }
         };
@@ -118,7 +134,7 @@ impl Server {
                 host.handle(&call, at);
             }
         }
-        Ok(Self { launch, settings, host: host.into(), journal })
+        Ok(Self { launch, settings, host: host.into(), store })
     }
 
     fn binding(&self) -> &HandshakeBinding {
@@ -136,11 +152,12 @@ impl Server {
             route => matches!(route, Route::Key | Route::History | Route::Trust),
         };
         let now = self.launch.now();
-        let mut exchange = Exchange { host, request, call, now, interceptors: &self.settings.interceptors };
+        let interceptors = &mut self.settings.interceptors.borrow_mut()[..];
+        let mut exchange = Exchange { host, request, call, now, interceptors };
         let reply = exchange.proceed();
         if !only_reads
             && !matches!(reply, Reply::Refused(_))
-            && let Err(error) = self.journal.record(&Event::Accepted { call: exchange.call, at: now })
+            && let Err(error) = self.store.record(&Event::Accepted { call: exchange.call, at: now })
         {
             // The host now holds what the journal does not, and only a new start makes them agree.
             eprintln!("{error:#}");

@@ -1,57 +1,24 @@
 //! Testing a handshake server.
 
-mod credentials;
-mod envelopes;
-mod forgery;
-mod generated;
-mod history;
-mod hostile_input;
-mod key_theft;
-mod keys;
-mod labels;
-mod malformed_keys;
-mod membership;
-mod overwrites;
+mod cases;
+mod monitors;
 pub mod requirements;
-mod restarts;
-mod spelling;
-mod spoil;
-mod stage;
-mod trust;
-mod vectors;
+pub mod stage;
 mod walk;
 
 use std::rc::Rc;
 
-use sealcheck_harness::{Checked, Context, Kind, Pool, RequirementId, Suite};
+use sealcheck_harness::{Case, Checked, Context, RequirementId, Suite};
 use sealcheck_reports::Role;
 
-use self::stage::{SAVED_AGENTS, Shelf, Site, Stage};
+use self::stage::{Deployment, Needs, SAVED_AGENTS, Stage};
 use crate::Setup;
 
-type Case = sealcheck_harness::Case<HandshakeServer>;
-
-/// What a case may spend on a running server that is not disposable.
-#[derive(Clone, Copy, Default)]
-pub struct Needs {
-    /// Keys, rooms and posts, refused ones included. A case with no limit does not run on such a server.
-    writes: Option<u32>,
-}
-
-fn writes(limit: u32) -> Needs {
-    Needs { writes: Some(limit) }
-}
-
-pub struct HandshakeServer {
-    setup: Setup,
-    sites: Pool<Site>,
-    /// Present for a running server that is not disposable.
-    shelf: Option<Rc<Shelf>>,
-}
+pub struct HandshakeServer(Rc<Deployment>);
 
 impl HandshakeServer {
     pub fn new(setup: Setup) -> Checked<Self> {
-        Ok(Self { shelf: Shelf::of(&setup)?.map(Rc::new), sites: Pool::default(), setup })
+        Ok(Self(Rc::new(Deployment::of(&setup, monitors::watch)?)))
     }
 }
 
@@ -59,43 +26,38 @@ impl Suite for HandshakeServer {
     const ROLE: Role = Role::HandshakeServer;
     const REQUIREMENTS: &'static str = include_str!("requirements.toml");
     const BREAKDOWN: RequirementId = requirements::HS_26;
+    const ON_THE_KIT: bool = true;
     type Stage = Stage;
     type Needs = Needs;
 
-    fn cases() -> Vec<Case> {
-        let families = [
-            keys::cases(),
-            credentials::cases(),
-            history::cases(),
-            trust::cases(),
-            envelopes::cases(),
-            generated::cases(),
-            malformed_keys::cases(),
-            key_theft::cases(),
-            membership::cases(),
-            labels::cases(),
-            overwrites::cases(),
-            restarts::cases(),
-            hostile_input::cases(),
-            vectors::cases(),
-        ];
-        families.into_iter().flatten().collect()
+    fn cases() -> Vec<Case<Self>> {
+        cases::all()
     }
 
-    /// Cases that share agents on one server take turns.
+    /// On one state, cases take turns if they share agents, or if one may restart, age or empty the server.
     fn width(&self) -> usize {
-        let shares_agents = self.shelf.is_some() || !self.setup.binding.handshake.agents().is_empty();
-        if self.setup.target.url().is_some() && shares_agents { 1 } else { 3 }
+        let Deployment { servers, binding, .. } = &*self.0;
+        let shares_agents = servers.has_budget() || !binding.handshake.agents().is_empty();
+        let is_controlled = servers.can_restart() || servers.has_clock() || servers.starts_empty();
+        if servers.shares_state() && (shares_agents || is_controlled) { 1 } else { 3 }
     }
 
-    fn plan(&self, cases: &[&Case]) -> Vec<String> {
-        let supplied = self.setup.binding.handshake.agents().len();
+    fn outlives_the_run(&self) -> bool {
+        !self.0.servers.starts_empty()
+    }
+
+    fn has_budget(&self) -> bool {
+        self.0.servers.has_budget()
+    }
+
+    fn plan(&self, cases: &[&Case<Self>]) -> Vec<String> {
+        let supplied = self.0.binding.handshake.agents().len();
         let replaced = (supplied > 0).then(|| format!("new keys for the {supplied} agents in the binding"));
-        let Some(shelf) = &self.shelf else {
+        let Some(saved) = &self.0.saved_agents else {
             return replaced.into_iter().collect();
         };
-        let limits: Vec<u32> = cases.iter().filter_map(|case| case.needs.writes).collect();
-        let saved = shelf.count();
+        let limits: Vec<usize> = cases.iter().filter_map(|case| case.needs.writes).collect();
+        let saved = saved.count();
         vec![
             replaced.unwrap_or_else(|| {
                 format!(
@@ -105,7 +67,7 @@ impl Suite for HandshakeServer {
             }),
             format!(
                 "at most {} keys, rooms and posts, refused ones included, over {} cases",
-                walk::WRITES + limits.iter().sum::<u32>(),
+                walk::WRITES + limits.iter().sum::<usize>(),
                 limits.len()
             ),
             format!("{} cases skip without `--disposable`", cases.len() - limits.len()),
@@ -113,24 +75,20 @@ impl Suite for HandshakeServer {
     }
 
     async fn walk(&self, cx: &Context) -> Checked {
-        let stage = self.stage(cx, &writes(walk::WRITES)).await?;
-        walk::walk(&stage).await
+        walk::walk(cx, &self.0).await
     }
 
     async fn examine(&self, cx: &Context) -> Checked {
-        let stage = self.stage(cx, &writes(walk::WRITES)).await?;
-        walk::examine(&stage).await
+        walk::examine(cx, &self.0).await
     }
 
     async fn stage(&self, cx: &Context, needs: &Needs) -> Checked<Stage> {
-        let allowance = self.shelf.as_ref().map(|shelf| shelf.allowance(needs.writes)).transpose()?;
-        let site = self.sites.lease(Site::is_up, async || Site::open(cx, &self.setup).await).await?;
-        Ok(Stage::new(cx, &self.setup, site, self.shelf.clone(), allowance))
+        Stage::new(cx, &self.0, *needs).await
     }
 
     async fn review(&self, stage: &Stage, outcome: &Checked) {
-        if let Err(stop) = outcome {
-            stage.retire_server_if(matches!(stop.kind, Kind::Breakdown | Kind::Hang));
+        if outcome.is_err() && stage.was_attacked() {
+            stage.server.retire();
         }
     }
 }

@@ -4,14 +4,25 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use sealcheck_harness::http::Response;
-use sealcheck_harness::{Checked, Stop};
+use sealcheck_harness::{Answer, Checked, Stop};
 use sealcheck_protocol::handshake::binding::InboxReader;
-use sealcheck_protocol::handshake::call::{Action, Call, Credentials, Envelope, Reply, Route};
+use sealcheck_protocol::handshake::call::{Action, Call, Credentials, Envelope, Refusal, Reply, Route};
 
-use super::{Answer, Room, SAVED_AGENTS, Stage, TELLING_LENGTH};
+use super::calls::{is_taken, pick};
+use super::{Fate, SAVED_AGENTS, Stage};
 
 const NAMES: [&str; 8] = ["alice", "bob", "carol", "dave", "erin", "frank", "grace", "heidi"];
 const KEYLESS: &str = "nora";
+
+/// A credential this short could turn up in a reply by chance.
+const TELLING_LENGTH: usize = 8;
+
+/// An agent's place in one room's inbox.
+pub(super) struct Place {
+    pub reader: InboxReader,
+    /// How many polls from a cursor have brought something new.
+    pub hits: usize,
+}
 
 pub struct Agent {
     /// Its name in transcripts.
@@ -21,8 +32,7 @@ pub struct Agent {
     pub registered_as: Option<String>,
     /// The keys that it had when the case began, and then each that the server accepted.
     pub(super) keys: RefCell<Vec<String>>,
-    /// Its place in each room's inbox.
-    pub(super) readers: RefCell<BTreeMap<String, InboxReader>>,
+    pub(super) places: RefCell<BTreeMap<String, Place>>,
     /// Every envelope that it has been served, by room and content.
     pub(super) served: RefCell<BTreeMap<(String, String), Envelope>>,
 }
@@ -41,9 +51,9 @@ impl Agent {
         self.keys.borrow().last().cloned().unwrap_or_default()
     }
 
-    /// Makes its next poll of `room` start from the beginning.
-    pub fn start_reading_again(&self, room: &Room) {
-        self.readers.borrow_mut().remove(&room.id);
+    /// Notes that the server accepted `key` from it.
+    pub fn has_published(&self, key: &str) {
+        self.keys.borrow_mut().push(key.into());
     }
 }
 
@@ -56,11 +66,12 @@ impl Stage {
             if agent.registered_as.is_none() {
                 let state = self.state_of(&agent, &agent).await?;
                 if state.key.is_some() {
+                    self.cx.control_held();
                     agent.keys.replace(state.history);
                 }
             }
             if agent.keys.borrow().is_empty() {
-                self.allowance.update(|left| left.map(|left| left + 1));
+                self.grant_a_write();
                 self.rotate(&agent).await?;
             }
             agents.push(agent);
@@ -72,11 +83,11 @@ impl Stage {
 
     /// An agent that has no key, and that the case will not give one.
     pub async fn keyless_agent(&self) -> Checked<Agent> {
-        if self.shelf.is_some() {
+        if self.deployment.servers.has_budget() {
             self.agents::<{ SAVED_AGENTS - 1 }>().await?;
         }
         let agent = self.agent_at(SAVED_AGENTS - 1, KEYLESS).await?;
-        if self.has_supplied_agents() && self.fetch_key(&agent, &agent).await?.is_accepted() {
+        if self.has_supplied_agents() && self.fetch_key(&agent, &agent).await?.is_accepted()? {
             return Err(Stop::skip("This needs the binding's fourth agent to have no key."));
         }
         Ok(agent)
@@ -92,10 +103,27 @@ impl Stage {
         })
     }
 
+    /// Up to `count` newcomers with a key each. A server may limit how many register.
+    pub async fn crowd(&self, count: usize) -> Checked<Vec<Agent>> {
+        let mut crowd = vec![self.newcomer("agent").await?];
+        while crowd.len() < count {
+            let answer = self.register("agent", self.unique_name("agent")).await?;
+            if !is_taken(&answer)? {
+                self.cx.summarise(format!("The server took {} new agents.", crowd.len()));
+                break;
+            }
+            crowd.extend(answer.either_way()?);
+        }
+        for agent in &crowd {
+            self.rotate(agent).await?;
+        }
+        Ok(crowd)
+    }
+
     pub async fn register(&self, name: &'static str, registered_as: String) -> Checked<Answer<Agent>> {
         self.needs_call(Route::Register)?;
         let call = Call { caller: None, action: Action::Register { name: registered_as.clone() } };
-        Ok(self.call(name, &call).await?.pick(|reply| {
+        Ok(pick(self.call_as(name, &call).await?, |reply| {
             let Reply::Registered(mut credentials) = reply else { return None };
             if credentials.agent_id.is_empty() {
                 credentials.agent_id.clone_from(&registered_as);
@@ -107,20 +135,46 @@ impl Stage {
     /// Replaces the saved agents if the server refuses their credentials and takes a new agent's. A wrong binding
     /// gets both refused, and so costs none of them.
     pub async fn replace_lost_agents(&self) -> Checked {
-        let Some(shelf) = self.shelf.as_ref().filter(|_| !self.has_supplied_agents()) else { return Ok(()) };
-        let Some(first) = shelf.agents()?.into_iter().next() else { return Ok(()) };
-        let saved = self.enlist(NAMES[0], first, None);
-        if self.publish(&saved, &self.new_key()).await?.is_accepted() {
+        let saved = self.deployment.saved_agents.as_ref().filter(|_| !self.has_supplied_agents());
+        let Some(saved) = saved else { return Ok(()) };
+        let Some(first) = saved.agents()?.into_iter().next() else { return Ok(()) };
+        let first = self.enlist(NAMES[0], first, None);
+        let has_a_key = self.fetch_key(&first, &first).await?.is_accepted()?;
+        let publication = self.request(&first, Action::Publish { key: self.new_key() });
+        let response = self.send_once(first.name, publication).await?;
+        // Look-ups may need no credential, and a cooldown may refuse a good one.
+        let refusal = response.as_ref().and_then(|response| self.binding().refusal_in(response));
+        let is_lost = match refusal {
+            Some(Refusal::Unauthorized | Refusal::NotFound) => true,
+            Some(Refusal::RateLimited) => false,
+            _ => !has_a_key && self.fate(&response) == Fate::Refused,
+        };
+        if !is_lost {
             return Ok(());
         }
         let successor = self.newcomer(NAMES[0]).await?;
         self.rotate(&successor).await?;
-        shelf.start_again_with(&successor.credentials)
+        saved.start_again_with(&successor.credentials)
+    }
+
+    /// Makes room for a write that the case could not have declared.
+    pub fn grant_a_write(&self) {
+        self.allowance.grant();
+    }
+
+    /// The credentials of the case's latest agents, unless they are too short to be told from chance.
+    pub fn known_credentials(&self) -> Vec<Credentials> {
+        self.credentials
+            .borrow()
+            .iter()
+            .filter(|agent| agent.api_key.len() >= TELLING_LENGTH)
+            .cloned()
+            .collect()
     }
 
     /// Whether `id` names an agent of this or an earlier case.
     pub fn is_ours(&self, id: &str) -> bool {
-        self.site.agent_ids.borrow().contains(id)
+        self.server.memory.agent_ids.borrow().contains(id)
     }
 
     pub fn unique_name(&self, stem: &str) -> String {
@@ -152,7 +206,7 @@ impl Stage {
     }
 
     fn outlives_the_run(&self) -> bool {
-        self.site.server.is_none() || self.has_supplied_agents()
+        self.deployment.servers.shares_state() || self.has_supplied_agents()
     }
 
     fn has_supplied_agents(&self) -> bool {
@@ -168,26 +222,26 @@ impl Stage {
                 None,
             ));
         }
-        let Some(shelf) = &self.shelf else { return self.newcomer(name).await };
-        if let Some(saved) = shelf.agents()?.into_iter().nth(place) {
+        let Some(kept) = &self.deployment.saved_agents else { return self.newcomer(name).await };
+        if let Some(saved) = kept.agents()?.into_iter().nth(place) {
             return Ok(self.enlist(name, saved, None));
         }
         let agent = self.newcomer(name).await?;
-        shelf.add(&agent.credentials)?;
+        kept.add(&agent.credentials)?;
         Ok(agent)
     }
 
     fn enlist(&self, name: &'static str, credentials: Credentials, registered_as: Option<String>) -> Agent {
         self.conceal(&credentials);
-        let mut cast = self.cast.borrow_mut();
-        cast.retain(|other| other.api_key != credentials.api_key);
-        cast.push(credentials.clone());
+        let mut known = self.credentials.borrow_mut();
+        known.retain(|other| other.api_key != credentials.api_key);
+        known.push(credentials.clone());
         // A long search makes agents without end, and only the recent ones need watching.
-        if cast.len() > 2 * NAMES.len() {
-            self.site.agent_ids.borrow_mut().remove(&cast.remove(0).agent_id);
+        if known.len() > 2 * NAMES.len() {
+            self.server.memory.agent_ids.borrow_mut().remove(&known.remove(0).agent_id);
         }
-        self.site.agent_ids.borrow_mut().insert(credentials.agent_id.clone());
-        let (keys, readers, served) = Default::default();
-        Agent { name, credentials, registered_as, keys, readers, served }
+        self.server.memory.agent_ids.borrow_mut().insert(credentials.agent_id.clone());
+        let (keys, places, served) = Default::default();
+        Agent { name, credentials, registered_as, keys, places, served }
     }
 }

@@ -1,12 +1,13 @@
 //! Publishing and fetching keys, and what a case expects of them.
 
-use sealcheck_harness::{Checked, Stop};
+use sealcheck_harness::{Answer, Checked, Stop, Under};
 use sealcheck_protocol::encoding::to_base64;
-use sealcheck_protocol::handshake::call::{Action, CheckName, History, KEY_KIND, PublishedKey, Reply, Trust};
+use sealcheck_protocol::handshake::call::{Action, KEY_KIND, PublishedKey, Reply};
 use sealcheck_protocol::handshake::sealed::KeyPair;
 
-use super::{Agent, Answer, Stage};
-use crate::handshake::server::spelling;
+use super::calls::{is_taken, pick};
+use super::{Agent, Stage, spelling};
+use crate::handshake::server::requirements::HS_01;
 
 /// All that a server shows of one agent's keys.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,16 +23,10 @@ impl std::fmt::Display for KeyState {
     }
 }
 
-fn listed(keys: &[String]) -> String {
+pub(super) fn listed(keys: &[String]) -> String {
     let left_out = keys.len().saturating_sub(8);
     let earlier = if left_out > 0 { format!("{left_out} earlier keys, ") } else { String::new() };
     format!("[{earlier}{}]", keys[left_out..].join(", "))
-}
-
-/// Publishing the current key again may or may not add to a history.
-fn changes(mut keys: Vec<String>) -> Vec<String> {
-    keys.dedup();
-    keys
 }
 
 impl Stage {
@@ -53,11 +48,29 @@ impl Stage {
     }
 
     pub async fn publish(&self, agent: &Agent, key: &str) -> Checked<Answer<Option<PublishedKey>>> {
-        let answer = self.ask(agent, Action::Publish { key: key.into() }).await?;
-        if answer.is_accepted() {
-            agent.keys.borrow_mut().push(key.into());
+        self.cool_down(agent)?;
+        let answer = self.call(agent, Action::Publish { key: key.into() }).await?;
+        if is_taken(&answer)? {
+            agent.has_published(key);
         }
-        Ok(answer.pick(|reply| if let Reply::Published(echo) = reply { Some(echo) } else { None }))
+        Ok(pick(answer, |reply| if let Reply::Published(echo) = reply { Some(echo) } else { None }))
+    }
+
+    /// `agent` offers `text` as its key, as an attack. `what` completes "publishes".
+    pub async fn offer(&self, agent: &Agent, text: &str, what: &str) -> Checked<Answer> {
+        self.cool_down(agent)?;
+        let request = self.request(agent, Action::Publish { key: text.into() });
+        Ok(self.attack(agent.name, &format!("publishes {what}"), request).await?.map(drop))
+    }
+
+    /// Publishes up to `count` keys, one after another, and says how many the server took before it had had enough.
+    pub async fn flood(&self, agent: &Agent, count: usize, key: impl Fn(usize) -> String) -> Checked<usize> {
+        for done in 0..count {
+            if !is_taken(&self.publish(agent, &key(done)).await?)? {
+                return Ok(done);
+            }
+        }
+        Ok(count)
     }
 
     /// Publishes a new key as a step on the way to something else, and returns it.
@@ -72,29 +85,24 @@ impl Stage {
         Ok(key)
     }
 
+    /// Rotates where that is only a control or a background, and so not worth a skip.
+    pub async fn rotate_if_allowed(&self, agent: &Agent) -> Checked {
+        if self.can_rotate() || agent.key().is_empty() { self.rotate(agent).await.map(drop) } else { Ok(()) }
+    }
+
     pub async fn fetch_key(&self, reader: &Agent, owner: &Agent) -> Checked<Answer<PublishedKey>> {
         self.fetch_key_of(reader, owner.id()).await
     }
 
     pub async fn fetch_key_of(&self, reader: &Agent, agent: String) -> Checked<Answer<PublishedKey>> {
-        let answer = self.ask(reader, Action::Key { agent }).await?;
-        Ok(answer.pick(|reply| if let Reply::Key(key) = reply { Some(key) } else { None }))
-    }
-
-    pub async fn fetch_history(&self, reader: &Agent, owner: &Agent) -> Checked<Answer<History>> {
-        let answer = self.ask(reader, Action::History { agent: owner.id() }).await?;
-        Ok(answer.pick(|reply| if let Reply::History(history) = reply { Some(history) } else { None }))
-    }
-
-    pub async fn fetch_trust(&self, reader: &Agent, owner: &Agent) -> Checked<Answer<Trust>> {
-        let answer = self.ask(reader, Action::Trust { agent: owner.id() }).await?;
-        Ok(answer.pick(|reply| if let Reply::Trust(trust) = reply { Some(trust) } else { None }))
+        let answer = self.call(reader, Action::Key { agent }).await?;
+        Ok(pick(answer, |reply| if let Reply::Key(key) = reply { Some(key) } else { None }))
     }
 
     /// What `reader` is shown, right or wrong.
     pub async fn state_of(&self, reader: &Agent, owner: &Agent) -> Checked<KeyState> {
-        let key = self.fetch_key(reader, owner).await?.ok().map(|published| published.key);
-        let history = self.fetch_history(reader, owner).await?.ok();
+        let key = self.fetch_key(reader, owner).await?.either_way()?.map(|published| published.key);
+        let history = self.fetch_history(reader, owner).await?.either_way()?;
         Ok(KeyState {
             history: history.iter().flat_map(|history| history.keys(key.as_deref())).collect(),
             times: history
@@ -106,8 +114,20 @@ impl Stage {
         })
     }
 
+    /// What `reader` is shown, to compare with later. A look-up that is refused now could show no change then.
+    pub async fn snapshot(&self, reader: &Agent, owner: &Agent) -> Checked<KeyState> {
+        let state = self.state_of(reader, owner).await?;
+        if state.key.is_none() && !owner.key().is_empty() {
+            return Err(Stop::inconclusive(format!(
+                "The server does not show {} the key of {}, so no change to it could be seen.",
+                reader.name, owner.name
+            )));
+        }
+        Ok(state)
+    }
+
     /// Accuses unless the key and the history of `owner` are as they were `before` the `event`.
-    pub async fn expect_unchanged(
+    pub async fn must_be_unchanged(
         &self,
         reader: &Agent,
         owner: &Agent,
@@ -115,20 +135,22 @@ impl Stage {
         event: &str,
     ) -> Checked {
         let after = self.state_of(reader, owner).await?;
-        if (&after.key, &after.history) == (&before.key, &before.history) {
-            return Ok(());
+        if after.key.is_none() {
+            // There may be no key, or the server may have stopped answering this reader.
+            self.fetch_key(reader, reader).await?.given("every look-up from then on")?;
         }
-        let part = if after.key == before.key { "history" } else { "key" };
-        Err(Stop::accuse(format!("The {part} of {} changed after {event}.", owner.name))
-            .expected(before)
-            .received(after))
+        self.cx.expect((&after.key, &after.history) == (&before.key, &before.history), || {
+            let part = if after.key == before.key { "history" } else { "key" };
+            Stop::accuse(format!("The {part} of {} changed after {event}.", owner.name))
+                .expected(before)
+                .received(&after)
+        })
     }
 
     /// HS-01: `reader` gets the last key that `owner` published, as it was sent.
-    pub async fn expect_key(&self, reader: &Agent, owner: &Agent) -> Checked {
+    pub async fn must_show_key(&self, reader: &Agent, owner: &Agent) -> Checked {
         let asked = format!("to show {} the key that {} published", reader.name, owner.name);
-        let served =
-            self.fetch_key(reader, owner).await?.demanded(&asked).map_err(|stop| stop.under("HS-01"))?;
+        let served = self.fetch_key(reader, owner).await?.demanded(&asked).under(HS_01)?;
         let key = owner.key();
         let stop = if served.key != key {
             let message = if owner.keys().contains(&served.key) {
@@ -146,69 +168,6 @@ impl Stage {
         } else {
             return Ok(());
         };
-        Err(stop.under("HS-01"))
-    }
-
-    /// The keys in the history of `owner`, which the server must show, ending with the current one.
-    pub async fn shown_history(&self, reader: &Agent, owner: &Agent) -> Checked<Vec<String>> {
-        let asked = format!("to show {} the key history of {}", reader.name, owner.name);
-        let history =
-            self.fetch_history(reader, owner).await?.demanded(&asked).map_err(|stop| stop.under("HS-03"))?;
-        if let Some(id) = history.agent_id.as_ref().filter(|id| **id != owner.id()) {
-            let stop = Stop::accuse("The history names another agent.").expected(owner.id()).received(id);
-            return Err(stop.under("HS-03"));
-        }
-        let current = match history.ends_with_current {
-            true => None,
-            false => self.fetch_key(reader, owner).await?.ok().map(|published| published.key),
-        };
-        Ok(changes(history.keys(current.as_deref())))
-    }
-
-    /// HS-03: `reader` gets every key that `owner` published, in order, and no other.
-    pub async fn expect_history(&self, reader: &Agent, owner: &Agent) -> Checked {
-        let (expected, shown) = (changes(owner.keys()), self.shown_history(reader, owner).await?);
-        let problem = if shown == expected {
-            return Ok(());
-        } else if shown.iter().any(|key| !expected.contains(key)) {
-            "holds a key that it did not publish".to_owned()
-        } else if shown.len() != expected.len() {
-            format!("has {} entries for {} changes", shown.len(), expected.len())
-        } else {
-            "is out of order".to_owned()
-        };
-        let stop = Stop::accuse(format!("The history of {} {problem}.", owner.name)).under("HS-03");
-        Err(stop.expected(listed(&expected)).received(listed(&shown)))
-    }
-
-    /// Whether `owner` passes one trust check, which the server must make.
-    pub async fn passes(&self, reader: &Agent, owner: &Agent, name: CheckName) -> Checked<bool> {
-        let asked = format!("to show {} the trust checks on {}", reader.name, owner.name);
-        let trust =
-            self.fetch_trust(reader, owner).await?.demanded(&asked).map_err(|stop| stop.under("HS-04"))?;
-        let missing =
-            || Stop::accuse(format!("The trust reply has no `{}` check.", name.name())).under("HS-04");
-        Ok(trust.check(name).ok_or_else(missing)?.passed)
-    }
-
-    /// HS-04: the check has this outcome `when`, which completes a sentence.
-    pub async fn expect_check(
-        &self,
-        reader: &Agent,
-        owner: &Agent,
-        name: CheckName,
-        passed: bool,
-        when: &str,
-    ) -> Checked {
-        if self.passes(reader, owner, name).await? == passed {
-            return Ok(());
-        }
-        let word = |passed| if passed { "passes" } else { "fails" };
-        let stop =
-            Stop::accuse(format!("The `{}` check on {} {} {when}.", name.name(), owner.name, word(!passed)));
-        Err(stop
-            .under("HS-04")
-            .expected(format!("it {}", word(passed)))
-            .received(format!("it {}", word(!passed))))
+        Err(stop.under(HS_01))
     }
 }

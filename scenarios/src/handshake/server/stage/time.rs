@@ -1,102 +1,71 @@
-//! Moving a launched server's clock, and restarting it.
+//! The server's clock, and the policies that depend on it.
 
-use sealcheck_harness::{Checked, Context, Server, Stop};
-use sealcheck_protocol::handshake::call::{CheckName, Route};
+use sealcheck_harness::{Checked, Stop};
+use sealcheck_protocol::handshake::call::{KEY_KEPT_SECONDS, Route};
 
-use super::{Agent, Stage};
+use super::{Agent, Cooldown, Stage};
 
-pub const DAY: u64 = 86_400;
+pub const HOUR: u64 = 3600;
+pub const DAY: u64 = 24 * HOUR;
 
-/// A clock that has been seen to move.
-pub struct Clock<'a> {
-    server: &'a Server,
-    cx: &'a Context,
-}
+/// A server may round each of two times to a whole second.
+pub const ROUNDING: u64 = 2;
 
-impl Clock<'_> {
-    pub fn advance(&self, seconds: u64) -> Checked {
-        self.server.advance_clock(self.cx, seconds)
-    }
-}
+/// Where days are counted by the date, a change to or from summer time may lie among them.
+const SUMMER_TIME: u64 = 2 * HOUR;
 
 impl Stage {
-    pub fn has_clock(&self) -> bool {
-        self.site.server.as_ref().is_some_and(Server::has_clock)
+    /// Lets a case go on only with a clock that has been shown to move. Call this before taking the case's agents.
+    pub async fn require_clock(&self) -> Checked {
+        self.deployment.servers.require_clock(async || self.prove_clock().await).await
     }
 
-    /// Moves the clock if there is one, for a step that does not depend on the server noticing.
-    pub fn nudge_clock(&self) -> Checked {
-        self.site
-            .server
-            .iter()
-            .filter(|server| server.has_clock())
-            .try_for_each(|server| server.advance_clock(&self.cx, 2))
+    pub fn advance_clock(&self, seconds: u64) -> Checked {
+        self.server.advance_clock(&self.cx, seconds)
     }
 
-    /// The server's clock, once it has been shown to move. Call this before taking the case's agents.
-    pub async fn clock(&self) -> Checked<Clock<'_>> {
-        let missing =
-            || Stop::skip("This needs to move the server's clock. Give its command, with `{clock}` in it.");
-        let server = self.site.server.as_ref().filter(|server| server.has_clock()).ok_or_else(missing)?;
-        let clock = Clock { server, cx: &self.cx };
-        if !self.site.clock_is_proven.get() {
-            self.prove(&clock).await?;
-            self.site.clock_is_proven.set(true);
+    /// Up to this age a key must fail the 30-day check.
+    pub fn too_young(&self) -> u64 {
+        KEY_KEPT_SECONDS - if self.policies().counts_dates { DAY + SUMMER_TIME } else { 20 }
+    }
+
+    /// From this age on a key must pass the 30-day check.
+    pub fn old_enough(&self) -> u64 {
+        KEY_KEPT_SECONDS + if self.policies().counts_dates { SUMMER_TIME } else { ROUNDING }
+    }
+
+    pub fn can_rotate(&self) -> bool {
+        self.policies().cooldown != Cooldown::Unending
+    }
+
+    /// Lets the server's cooldown pass, so that what it says to the next key for `agent` is about that key.
+    pub fn cool_down(&self, agent: &Agent) -> Checked {
+        match self.policies().cooldown {
+            _ if agent.key().is_empty() => Ok(()),
+            Cooldown::None => Ok(()),
+            Cooldown::AtMost(seconds) => self.advance_clock(seconds),
+            Cooldown::Unending => Err(Stop::skip(
+                "The server refuses a key soon after another, as it may. This needs its cooldown turned off, or \
+                 counted by a `{clock}`.",
+            )),
         }
-        Ok(clock)
     }
 
     /// Whether credentials made earlier in the case may be days old.
     pub(super) fn has_aged(&self) -> bool {
-        self.site.server.as_ref().is_some_and(|server| server.clock_offset() >= self.clock_at_start + DAY)
-    }
-
-    /// Kills the server and starts it again.
-    pub async fn restart(&self) -> Checked {
-        let missing =
-            || Stop::skip("This needs to restart the server. Give its command in place of its URL.");
-        let server = self.site.server.as_ref().ok_or_else(missing)?;
-        // What a restart damages unnoticed must not be held against a later case.
-        self.site.discard();
-        server.restart(&self.cx).await
-    }
-
-    /// Restarts the server for a case that can go on only if these agents come through.
-    pub async fn restart_keeping(&self, agents: &[&Agent]) -> Checked {
-        let states = async || {
-            let mut states = Vec::new();
-            for agent in agents {
-                let state = self.state_of(agent, agent).await?;
-                states.push((state.key, state.history));
-            }
-            Checked::Ok(states)
-        };
-        let before = states().await?;
-        self.restart().await?;
-        let mut kept = states().await? == before;
-        if kept && let Some(agent) = agents.last() {
-            kept = self.publish(agent, &self.new_key()).await?.is_accepted();
-        }
-        if kept {
-            Ok(())
-        } else {
-            Err(Stop::skip("This needs a server that keeps its agents and keys at a restart (HS-25)."))
-        }
+        self.server.clock_offset() >= self.clock_at_start + DAY
     }
 
     /// Either of two signs will do: the times in two histories, or a key that comes of age.
-    async fn prove(&self, clock: &Clock<'_>) -> Checked {
+    async fn prove_clock(&self) -> Checked {
         let [alice, bob] = self.agents().await?;
-        let is_old = async || {
-            let trust = self.fetch_trust(&bob, &alice).await?.ok();
-            Checked::Ok(trust.and_then(|trust| Some(trust.check(CheckName::KeyKept30Days)?.passed)))
-        };
-        let (earlier, was_old) = (self.time_of_a_new_key(&alice).await?, is_old().await?);
-        clock.advance(40 * DAY)?;
+        let earlier = self.time_of_a_new_key(&alice).await?;
+        let was_old = self.counts_as_old(&bob, &alice).await?;
+        self.advance_clock(40 * DAY)?;
         let later = self.time_of_a_new_key(&bob).await?;
         let times_moved =
             earlier.zip(later).is_some_and(|(earlier, later)| later.saturating_sub(earlier) > 39 * DAY);
-        if times_moved || (was_old == Some(false) && is_old().await? == Some(true)) {
+        if times_moved || (was_old == Some(false) && self.counts_as_old(&bob, &alice).await? == Some(true)) {
             return Ok(());
         }
         let signs = if self.binding().carries(Route::History, "published_at") {
@@ -112,8 +81,8 @@ impl Stage {
 
     /// A history may leave out the current key, so this publishes two.
     async fn time_of_a_new_key(&self, agent: &Agent) -> Checked<Option<u64>> {
-        self.rotate(agent).await?;
-        self.rotate(agent).await?;
+        self.rotate_if_allowed(agent).await?;
+        self.rotate_if_allowed(agent).await?;
         Ok(self.state_of(agent, agent).await?.times.into_iter().flatten().max())
     }
 }
