@@ -17,6 +17,8 @@ const FILES: &[(&str, &str)] = embedded![
     "command-line/notes.mjs",
     "javascript/adapter.mjs",
     "javascript/notebook.mjs",
+    "owned/control",
+    "proxy/behind-nginx",
     "python/adapter.py",
     "python/agent.py",
 ];

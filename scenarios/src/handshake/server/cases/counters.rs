@@ -138,8 +138,8 @@ async fn agents(stage: &Stage) -> Checked {
     Ok(())
 }
 
-/// Agents register until their count has gained a digit, and two more after a restart. Catches
-/// a counter that starts again, or is rebuilt wrongly, so that a newcomer is given an old agent's id and sets its key.
+/// Agents register until their count has gained a digit, and two more after a restart. Catches a counter that starts
+/// again, or is rebuilt wrongly, so that a newcomer is given an old agent's id and sets its key.
 #[docs_const]
 async fn newcomer(stage: &Stage, count: usize) -> Checked {
     let old = stage.crowd(count).await?;

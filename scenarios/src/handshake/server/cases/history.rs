@@ -63,7 +63,7 @@ async fn change_back(stage: &Stage) -> Checked {
 async fn key_republished(stage: &Stage) -> Checked {
     let [alice, bob] = stage.agents().await?;
     for _ in 0..2 {
-        let _ = stage.publish(&alice, &alice.key()).await?;
+        stage.publish(&alice, &alice.key()).await?.either_way()?;
         stage.must_show_history(&bob, &alice).await?;
         stage.must_show_key(&bob, &alice).await?;
         stage.rotate(&alice).await?;
@@ -105,7 +105,7 @@ async fn retired_key_taken(stage: &Stage) -> Checked {
     let [alice, bob] = stage.agents().await?;
     let retired = stage.rotate(&alice).await?;
     stage.rotate(&alice).await?;
-    let _ = stage.publish(&bob, &retired).await?;
+    stage.publish(&bob, &retired).await?.either_way()?;
     stage.must_show_history(&bob, &alice).await?;
     stage.must_show_history(&alice, &bob).await
 }

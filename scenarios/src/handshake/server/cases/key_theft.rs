@@ -105,7 +105,7 @@ async fn after_changes(stage: &Stage) -> Checked {
     let [alice, bob, carol] = stage.agents().await?;
     let (first, second) = (alice.key(), stage.new_key());
     for key in [&second, &second, &first] {
-        let _ = stage.publish(&alice, key).await?;
+        stage.publish(&alice, key).await?.either_way()?;
         try_exact_copy(stage, &bob, &alice).await?;
     }
     try_exact_copy(stage, &alice, &carol).await?;

@@ -75,7 +75,7 @@ async fn key_rotated(stage: &Stage) -> Checked {
         stage.must_show_key(&carol, &alice).await?;
     }
     stage.must_show_key(&bob, &alice).await?;
-    let _ = stage.publish(&alice, &first).await?;
+    stage.publish(&alice, &first).await?.either_way()?;
     stage.must_show_key(&bob, &alice).await?;
     stage.must_show_key(&alice, &bob).await
 }
@@ -112,7 +112,7 @@ async fn key_absent(stage: &Stage) -> Checked {
 async fn key_after_a_miss(stage: &Stage) -> Checked {
     let [alice] = stage.agents().await?;
     let nora = stage.newcomer("nora").await?;
-    let _ = stage.fetch_key(&alice, &nora).await?;
+    stage.fetch_key(&alice, &nora).await?.either_way()?;
     stage.publish(&nora, &stage.new_key()).await?.demanded("an agent's first key")?;
     stage.must_show_key(&alice, &nora).await
 }

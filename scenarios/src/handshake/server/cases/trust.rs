@@ -149,7 +149,7 @@ async fn republished(stage: &Stage) -> Checked {
     let [alice, bob] = stage.agents().await?;
     let before = stage.snapshot(&bob, &alice).await?;
     stage.advance_clock(31 * DAY)?;
-    let _ = stage.publish(&alice, &alice.key()).await?;
+    stage.publish(&alice, &alice.key()).await?.either_way()?;
     let shows_its_time =
         before.times.len() == before.history.len() && before.times.iter().all(Option::is_some);
     if shows_its_time && stage.state_of(&bob, &alice).await? == before {
