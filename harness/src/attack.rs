@@ -103,6 +103,11 @@ impl Delivery {
     pub fn is_under_way(&self) -> bool {
         self.0.strong_count() > 0
     }
+
+    /// Whether it is still under way, and has reached the target.
+    pub fn has_struck(&self) -> bool {
+        self.0.upgrade().is_some_and(|attack| attack.was_delivered.get())
+    }
 }
 
 impl State {

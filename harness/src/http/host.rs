@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
@@ -30,8 +30,12 @@ const REQUEST_BYTES: usize = 1 << 20;
 pub struct Host {
     address: SocketAddr,
     tls: Option<Rc<Tls>>,
+    unfinished: Unfinished,
     task: JoinHandle<()>,
 }
+
+/// Each connection holds a clone for as long as it is in the middle of an irregular reply.
+type Unfinished = Rc<()>;
 
 #[derive(Default)]
 struct Tls {
@@ -53,12 +57,19 @@ impl Host {
     ) -> Checked<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let (address, tls) = (listener.local_addr()?, https.then(Rc::default));
-        Ok(Self { address, task: tokio::task::spawn_local(accept(listener, tls.clone(), handler)), tls })
+        let unfinished = Unfinished::default();
+        let task = tokio::task::spawn_local(accept(listener, tls.clone(), Rc::downgrade(&unfinished), handler));
+        Ok(Self { address, tls, unfinished, task })
     }
 
     /// The scheme, address and port, with no trailing slash.
     pub fn origin(&self) -> String {
         format!("{}://{}", if self.tls.is_some() { "https" } else { "http" }, self.address)
+    }
+
+    /// Whether a client is still waiting for the end of a reply that stalls, drips or goes on for ever.
+    pub(super) fn is_waited_on(&self) -> bool {
+        Rc::strong_count(&self.unfinished) > 1
     }
 
     pub(super) fn present(&self, certificate: Certificate, delivery: Delivery) {
@@ -77,12 +88,13 @@ impl Drop for Host {
 
 /// Serves `listener` until the future is dropped.
 pub async fn serve(listener: TcpListener, handler: impl AsyncFn(Request, IpAddr) -> Action + 'static) {
-    accept(listener, None, handler).await;
+    accept(listener, None, Weak::new(), handler).await;
 }
 
 async fn accept(
     listener: TcpListener,
     tls: Option<Rc<Tls>>,
+    unfinished: Weak<()>,
     handler: impl AsyncFn(Request, IpAddr) -> Action + 'static,
 ) {
     let handler: Rc<Handler> = {
@@ -100,7 +112,7 @@ async fn accept(
             sleep(Duration::from_millis(50)).await;
             continue;
         };
-        connections.spawn_local(greet(stream, peer.ip(), tls.clone(), Rc::clone(&handler)));
+        connections.spawn_local(greet(stream, peer.ip(), tls.clone(), unfinished.clone(), Rc::clone(&handler)));
     }
 }
 
@@ -111,14 +123,15 @@ async fn greet(
     stream: TcpStream,
     peer: IpAddr,
     tls: Option<Rc<Tls>>,
+    unfinished: Weak<()>,
     handler: Rc<Handler>,
 ) -> io::Result<()> {
     stream.set_nodelay(true)?;
-    let Some(tls) = tls else { return converse(stream, peer, &*handler).await };
+    let Some(tls) = tls else { return converse(stream, peer, &unfinished, &*handler).await };
     let bad = tls.bad.borrow().clone().filter(|(_, delivery)| delivery.is_under_way());
     let certificate =
         bad.inspect(|(_, delivery)| delivery.deliver()).map_or(Certificate::Trusted, |bad| bad.0);
-    let secured = async { converse(certificate.acceptor().accept(stream).await?, peer, &*handler).await };
+    let secured = async { converse(certificate.acceptor().accept(stream).await?, peer, &unfinished, &*handler).await };
     tokio::select! {
         biased;
         () = tls.changed.notified() => Ok(()),
@@ -129,6 +142,7 @@ async fn greet(
 async fn converse(
     mut stream: impl AsyncRead + AsyncWrite + Unpin,
     peer: IpAddr,
+    unfinished: &Weak<()>,
     handler: &Handler,
 ) -> io::Result<()> {
     let last_action = Cell::new(Action::HangUp);
@@ -154,6 +168,7 @@ async fn converse(
         .title_case_headers(true)
         .serve_connection(TokioIo::new(&mut stream), service)
         .await;
+    let _unfinished = unfinished.upgrade();
     last_action.into_inner().carry_out(stream).await
 }
 

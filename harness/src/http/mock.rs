@@ -24,6 +24,10 @@ const QUICK_RETRIES: usize = 7;
 /// While other cases keep the host busy, it may take this long to get to a retry that had no pause.
 const NO_PAUSE_UNDER_LOAD: Duration = Duration::from_millis(150);
 
+/// A client gets half as long again as the time-out that it announces, and this on top.
+const TIME_OUT_GRACE: Duration = Duration::from_secs(2);
+const LOOK_AGAIN: Duration = Duration::from_millis(100);
+
 /// What a role brings to a [`MockHost`]: its protocol's honest host, and what it notes about each call.
 pub trait HonestHost: 'static {
     /// Usually a `dyn FnMut`, which sees a typed call and returns `None` to let it pass.
@@ -154,6 +158,30 @@ impl<H: HonestHost> MockHost<H> {
             Err(Stop::breakdown("The client sent requests without end."))
         } else {
             Ok(())
+        }
+    }
+
+    /// Runs `op`, and calls it a hang if the client waits on an unfinished reply for much longer than it `announced`.
+    /// One that has closed the connection, made another call or ended the op has given up, however long it then rests.
+    pub async fn within_timeout<T>(
+        &self,
+        announced: Duration,
+        op: impl Future<Output = Checked<T>>,
+    ) -> Checked<T> {
+        let (started, limit) = (Instant::now(), announced.mul_f32(1.5) + TIME_OUT_GRACE);
+        let silence = || self.log().last().map_or(started, |last| last.at.max(started)).elapsed();
+        let outstayed = async {
+            while !self.socket.is_waited_on() || silence() < limit {
+                tokio::time::sleep(LOOK_AGAIN).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            ended = op => ended,
+            () = outstayed => Err(Stop::new(Kind::Hang, "The client waits for a reply for longer than it announces.")
+                .expected(format!("an end after the {announced:.1?} of its `request_timeout_ms`"))
+                .received(format!("still waiting after {limit:.1?}"))
+                .diagnosis("Bound the whole request, with the body of its reply, and not each read of the socket.")),
         }
     }
 

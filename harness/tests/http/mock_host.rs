@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use sealcheck_harness::http::{Action, Cut, Fault, HonestHost, Interceptors, MockHost, Request, Response};
-use sealcheck_harness::{Options, block_on};
+use sealcheck_harness::{Kind, Options, block_on};
 
 use super::{caller, context, post};
 
@@ -63,4 +63,22 @@ fn a_reply_that_trickles_is_whole_and_one_that_stalls_drips_or_breaks_off_is_not
         }
         assert!(matches!(outcome(Action::Drip(reply), 350).await, Err(Fault::Hang(_))));
     });
+}
+
+#[test]
+fn a_client_that_waits_past_its_time_out_hangs_and_one_that_leaves_and_rests_does_not() {
+    let waiting = async |deadline| {
+        let host = MockHost::start(&context(), Echo, false).await.unwrap();
+        let _attack = host.attack("drips", Box::new(|_| Some(Action::Drip(Response::default()))));
+        let mut options = Options::default();
+        options.deadlines.request = Duration::from_millis(deadline);
+        let op = async {
+            caller(&host.origin(), &options).try_send(&context(), post("/", "")).await.unwrap_err();
+            tokio::time::sleep(Duration::from_secs(3)).await;
+            Ok(())
+        };
+        host.within_timeout(Duration::from_millis(300), op).await.map_err(|stop| stop.kind)
+    };
+    let ends = block_on(async { tokio::join!(waiting(300), waiting(60_000)) });
+    assert_eq!(ends, (Ok(()), Err(Kind::Hang)));
 }
