@@ -13,7 +13,7 @@ use sealcheck_reports::Role;
 use toml::de::DeTable;
 use toml::{Spanned, Value};
 
-use crate::commands::{Cli, nearest, run};
+use crate::commands::{Cli, init, nearest, run};
 use crate::controls;
 use crate::gate::{self, credentials};
 use crate::targets::{ConnectionArgs, TargetArgs, read_text};
@@ -43,7 +43,8 @@ pub fn parse(mut words: Vec<OsString>) -> anyhow::Result<Cli> {
     {
         let taken = match name {
             "run" => flags_of::<run::Args>(),
-            "init" => flags_of::<ConnectionArgs>(),
+            "init" if init::names_a_target(given) => flags_of::<ConnectionArgs>(),
+            "init" => flags_of::<init::Args>(),
             _ => flags_of::<TargetArgs>(),
         };
         let mut settings = read(&file, &read_text(&file)?)?;
@@ -57,6 +58,9 @@ pub fn parse(mut words: Vec<OsString>) -> anyhow::Result<Cli> {
             file.display()
         );
         keep_to_their_servers(&mut settings, given, name != "init")?;
+        if name == "init" {
+            write_the_binding(&mut settings);
+        }
         for (key, flags) in settings {
             let is_wanted = |flag: &Arg| {
                 flag.get_long() == Some(&key)
@@ -141,6 +145,15 @@ pub fn out_folder(words: &[OsString]) -> Option<PathBuf> {
             Some(file.parent()?.join(settings.get_ref().get("out")?.get_ref().as_str()?))
         }),
         _ => None,
+    }
+}
+
+/// The binding that a run reads is the file that `init` writes, and a run's `out` is nothing to it.
+fn write_the_binding(settings: &mut Vec<(String, Vec<String>)>) {
+    settings.retain(|(key, _)| key != "out");
+    for (key, flags) in settings.iter_mut().filter(|(key, _)| key == "binding") {
+        *key = "out".into();
+        flags.iter_mut().for_each(|flag| *flag = flag.replacen("--binding", "--out", 1));
     }
 }
 

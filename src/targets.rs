@@ -115,12 +115,18 @@ pub fn read_text(path: &Path) -> anyhow::Result<String> {
     read().with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// The binding in a file, with the file's text. From now on, no output shows the credentials in it.
-pub fn read_binding(path: &Path) -> anyhow::Result<(Binding, String)> {
+/// The text of a TOML file. From now on, no output shows the credentials in it.
+pub fn read_settings(path: &Path) -> anyhow::Result<String> {
     let text = read_text(path)?;
     if let Ok(settings) = toml::from_str(&text) {
         gate::conceal(credentials::in_setting("", &settings));
     }
+    Ok(text)
+}
+
+/// The binding in a file, with the file's text. From now on, no output shows the credentials in it.
+pub fn read_binding(path: &Path) -> anyhow::Result<(Binding, String)> {
+    let text = read_settings(path)?;
     let binding = Binding::parse(&path.display().to_string(), &text)?;
     binding.handshake.secrets().into_iter().for_each(|secret| gate::secrets().add(secret));
     Ok((binding, text))

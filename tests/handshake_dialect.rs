@@ -67,8 +67,9 @@ fn speaking(sandbox: &Sandbox, dialect: &str, flags: &str) -> String {
     reference(SERVER, &format!("--binding dialect.toml {flags}"))
 }
 
-/// Runs `init`, and gives what it wrote.
+/// Runs `init`, and gives the new file that it wrote.
 fn init(sandbox: &Sandbox, arguments: &[&str]) -> String {
+    sandbox.write("binding.toml", "");
     let finished = sandbox.sealcheck(&[&["init", "--force"], arguments].concat());
     assert_eq!(finished.status, Some(0), "{}{}", finished.stdout, finished.stderr);
     std::fs::read_to_string(sandbox.path("binding.toml")).unwrap()

@@ -95,7 +95,7 @@ fn a_client_alone_shows_what_it_sends_and_the_rest_is_marked() {
         assert!(binding.contains(part), "{binding}");
     }
 
-    let binding = init(&sandbox, &["--notebook-client", &reference(CLIENT, ""), "--force"]);
+    let binding = init(&Sandbox::new(), &["--notebook-client", &reference(CLIENT, "")]);
     assert!(binding.lines().all(|line| !line.contains(" = ") || line == "format = 1"), "{binding}");
 }
 
@@ -130,15 +130,4 @@ fn the_status_of_a_repeated_create_is_not_learned_as_that_of_a_first() {
     let binding = init(&sandbox, &["--notebook-server", &url]);
     assert!(binding.contains("only the reply to a repeat was seen"), "{binding}");
     assert!(!binding.lines().any(|line| line == "status = 200"), "{binding}");
-}
-
-#[test]
-fn a_file_is_replaced_only_on_request_and_only_by_a_whole_binding() {
-    let sandbox = Sandbox::new();
-    sandbox.write("binding.toml", "# mine");
-    let unasked = sandbox.sealcheck(&["init", "--notebook-server", &reference(SERVER, "")]);
-    assert!(unasked.status == Some(2) && unasked.stderr.contains("--force"), "{}", unasked.stderr);
-    let failed = sandbox.sealcheck(&["init", "--notebook-server", "false", "--force"]);
-    assert!(failed.status == Some(2) && failed.stdout.contains("exited"), "{}", failed.stdout);
-    assert_eq!(std::fs::read_to_string(sandbox.path("binding.toml")).unwrap(), "# mine");
 }

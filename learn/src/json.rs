@@ -50,15 +50,20 @@ pub fn is_within(pointer: &str, outer: &str) -> bool {
 
 /// Every value that is no array or object, with its pointer.
 pub fn leaves(json: &Value) -> Vec<(String, &Value)> {
+    fields(json).into_iter().filter(|(_, field)| !field.is_array() && !field.is_object()).collect()
+}
+
+/// Every value with nothing inside it, with its pointer.
+pub fn fields(json: &Value) -> Vec<(String, &Value)> {
     let (mut pending, mut leaves) = (vec![(String::new(), json)], Vec::new());
     while let Some((pointer, json)) = pending.pop() {
         match json {
-            Value::Array(items) => {
+            Value::Array(items) if !items.is_empty() => {
                 pending.extend(
                     items.iter().enumerate().rev().map(|(at, item)| (format!("{pointer}/{at}"), item)),
                 );
             }
-            Value::Object(members) => {
+            Value::Object(members) if !members.is_empty() => {
                 pending.extend(members.iter().rev().map(|(key, member)| (below(&pointer, key), member)));
             }
             leaf => leaves.push((pointer, leaf)),

@@ -7,11 +7,17 @@ mod draft;
 pub mod handshake;
 mod json;
 pub mod notebook;
+#[cfg(test)]
+mod testing;
+mod values;
 
 use std::sync::Arc;
 
-use sealcheck_harness::{Checked, CommandLine, Options, Stop, Target};
+use sealcheck_harness::{Checked, CommandLine, Options, StateFile, Stop, Target};
 use sealcheck_protocol::binding::Binding;
+use sealcheck_reports::Role;
+
+pub use self::draft::Draft;
 
 /// A server or a client to study.
 pub struct Setup {
@@ -27,6 +33,14 @@ impl Setup {
             Target::Command(command) => Ok(command.clone()),
             Target::Url(_) => Err(Stop::wiring("A client is studied through its adapter, and has no URL.")),
         }
+    }
+
+    /// The file in which `init` keeps what only it needs to know about the server at `url`.
+    fn memory(&self, role: Role, url: &url::Url) -> Checked<StateFile> {
+        let mut name = url.clone();
+        name.set_path(url.path().trim_end_matches('/'));
+        name.set_fragment(Some("init"));
+        StateFile::new(&self.options, role, &name)
     }
 
     /// The URL of a server on which what is spent stays spent.

@@ -1,21 +1,23 @@
 //! `sealcheck init`.
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, ensure};
-use sealcheck_harness::{Checked, Stop};
-use sealcheck_learn::{Setup, handshake, notebook};
+use anyhow::{Context, anyhow, ensure};
+use clap::{ArgMatches, FromArgMatches};
+use sealcheck_harness::Stop;
+use sealcheck_learn::{Draft, Setup, handshake, notebook};
 use sealcheck_protocol::binding::{Binding, FORMAT};
 use sealcheck_reports::text::log_line;
 use sealcheck_reports::{Obstacle, Role, terminal};
-use tempfile::NamedTempFile;
 
-use super::{interruptible, print};
-use crate::targets::{self, ConnectionArgs, RoleArgs, quoted, read_text};
+use super::interruptible;
+use crate::gate::{self, print};
+use crate::targets::{self, ConnectionArgs, RoleArgs, quoted, read_binding, read_settings, read_text};
 
 const EXAMPLES: &str = "\
+With no target, those of sealcheck.toml are studied, and its binding is written.
+
 Exit status: 0 when the file is written, 2 when it is not.
 
 Examples:
@@ -23,9 +25,7 @@ Examples:
   sealcheck init --notebook-server http://127.0.0.1:8080/stray-agents --notebook-client 'python3 adapter.py'
   sealcheck init --handshake-server './serve {port} {dir}' --out handshake.toml";
 
-/// The comments of a draft that its user should not miss.
-const REMARKS: [&str; 4] = ["Guessed:", "Unknown:", "Seen:", FILL_IN];
-const FILL_IN: &str = "FILL IN:";
+const TITLE: &str = "# A sealcheck binding: how one implementation spells what the protocols leave open.";
 
 /// Work out how an implementation spells its replies, and write that down as a binding
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ pub struct Args {
     /// The binding file to write
     #[arg(long, value_name = "FILE", default_value = "binding.toml")]
     out: PathBuf,
-    /// Replace that file if it exists
+    /// Update that file if it exists, keeping its other tables, comments and credentials
     #[arg(long)]
     force: bool,
     #[command(flatten)]
@@ -46,64 +46,79 @@ pub struct Args {
     connection: ConnectionArgs,
 }
 
+/// A command line that says what to study takes no target from the config file.
+pub fn names_a_target(given: &ArgMatches) -> bool {
+    RoleArgs::from_arg_matches(given).is_ok_and(|roles| roles.given().next().is_some())
+}
+
 pub fn run(args: Args) -> anyhow::Result<u8> {
-    let out = args.out.display();
+    let out = args.out.display().to_string();
     ensure!(args.roles.given().next().is_some(), "name what to study, such as `--notebook-server URL|CMD`");
+    ensure!(!args.out.is_dir(), "{out} is a folder; `--out` takes a file");
     ensure!(
         args.force || !args.out.exists(),
-        "{out} exists; pass `--force` to replace it, or another `--out`"
+        "{out} exists; pass `--force` to update it, or another `--out`"
     );
-    ensure!(!args.out.is_dir(), "{out} is a folder; `--out` takes a file");
-    // Made before anything is spent on a server, and put in place only when it is whole.
-    let mut file = draft_file(&args.out).with_context(|| format!("cannot write {out}"))?;
+    // Before anything is spent on a server.
+    gate::probe(&args.out)?;
+    let guess = first_guess(&args)?;
 
-    let guess = match &args.binding {
-        Some(path) => Binding::parse(&path.display().to_string(), &read_text(path)?)?,
-        None => Binding::default(),
-    };
     let options = Arc::new(args.connection.options()?);
     let setups = targets::setups(&args.roles, &args.connection, &Arc::new(guess), &options)?;
     let to_study = |(role, setup): (Role, sealcheck_scenarios::Setup)| {
         (role, Setup { target: setup.target, binding: setup.binding, options: setup.options })
     };
     let setups: Vec<_> = setups.into_iter().map(to_study).collect();
-    let text = match interruptible(async { Ok(draft(&setups).await) })? {
-        Ok(text) => text,
+    let mut drafts = match interruptible(async { Ok(study(&setups).await) })? {
+        Ok(drafts) => drafts,
         Err(obstacle) => {
             print(&terminal::obstacle(&obstacle));
             return Ok(2);
         }
     };
+
+    // Read once more, since its user may have edited it meanwhile.
+    let mut text = file_so_far(&args)?;
+    for draft in &mut drafts {
+        let updated = draft.write_into(&text, &gate::mask);
+        text = updated.map_err(|error| anyhow!("cannot update {out}: {}", error.message()))?;
+    }
     Binding::parse("the binding that was found", &text)?;
-    file.write_all(text.as_bytes())?;
-    if args.force { file.persist(&args.out) } else { file.persist_noclobber(&args.out) }
-        .with_context(|| format!("cannot write {out}"))?;
-    print(&summary(&args, &text));
+    gate::write_back(&args.out, &text)?;
+    print(&summary(&args, &drafts));
     Ok(0)
 }
 
-fn draft_file(out: &Path) -> std::io::Result<NamedTempFile> {
-    let shareable = std::os::unix::fs::PermissionsExt::from_mode(0o644);
-    tempfile::Builder::new().permissions(shareable).tempfile_in(out.parent().unwrap_or(out))
+fn file_so_far(args: &Args) -> anyhow::Result<String> {
+    if args.out.exists() { read_text(&args.out) } else { Ok(format!("{TITLE}\nformat = {FORMAT}\n")) }
 }
 
-async fn draft(setups: &[(Role, Setup)]) -> Result<String, Box<Obstacle>> {
+/// `--binding`, laid over the file that is to be updated.
+fn first_guess(args: &Args) -> anyhow::Result<Binding> {
+    let out = args.out.display().to_string();
+    let (of_the_file, so_far) = (args.out.exists().then(|| read_binding(&args.out)).transpose())
+        .with_context(|| format!("{out} cannot be updated; mend it, or pass another `--out`"))?
+        .unwrap_or_default();
+    let Some(path) = &args.binding else { return Ok(of_the_file) };
+    Ok(Binding::parse_over((&path.display().to_string(), &read_settings(path)?), (&out, &so_far))?)
+}
+
+/// A draft for each protocol that has a target.
+async fn study(setups: &[(Role, Setup)]) -> Result<Vec<Draft>, Box<Obstacle>> {
     let of = |wanted| setups.iter().find(|(role, _)| *role == wanted).map(|(_, setup)| setup);
-    let mut text = format!(
-        "# A sealcheck binding: how one implementation spells what the protocols leave open.\nformat = {FORMAT}\n"
-    );
+    let mut drafts = Vec::new();
     for roles in
         [[Role::NotebookServer, Role::NotebookClient], [Role::HandshakeServer, Role::HandshakeClient]]
     {
         let Some(role) = roles.into_iter().find(|role| of(*role).is_some()) else { continue };
         let [server, client] = roles.map(of);
-        let part: Checked<String> = match roles {
+        let draft = match roles {
             [Role::NotebookServer, _] => notebook::draft(server, client).await,
             _ => handshake::draft(server, client).await,
         };
-        text += &part.map_err(|stop| obstacle(role, &stop))?;
+        drafts.push(draft.map_err(|stop| obstacle(role, &stop))?);
     }
-    Ok(text)
+    Ok(drafts)
 }
 
 fn obstacle(role: Role, stop: &Stop) -> Obstacle {
@@ -117,25 +132,16 @@ fn obstacle(role: Role, stop: &Stop) -> Obstacle {
     }
 }
 
-fn summary(args: &Args, text: &str) -> String {
+fn summary(args: &Args, drafts: &[Draft]) -> String {
     let out = args.out.display().to_string();
-    let mut summary = format!("Wrote {}.\n\n", log_line(&out));
-    let mut table = "";
-    for line in text.lines() {
-        if line.starts_with("[notebook") || line.starts_with("[handshake") {
-            table = line;
-        } else if let Some(remark) =
-            line.strip_prefix("# ").filter(|line| REMARKS.iter().any(|label| line.starts_with(label)))
-        {
-            summary += &format!("  {table} {}\n", log_line(remark));
-        }
-    }
+    let remarks: String =
+        drafts.iter().flat_map(Draft::remarks).map(|remark| format!("  {remark}\n")).collect();
     let given = args.roles.given().flat_map(|(role, target)| [format!("--{role}"), target.clone()]);
-    let words: Vec<String> = given.chain(["--binding".into(), out]).chain(args.connection.words()).collect();
-    let next = if text.contains(FILL_IN) {
+    let words = given.chain(["--binding".into(), out.clone()]).chain(args.connection.words());
+    let next = if drafts.iter().any(Draft::has_gaps) {
         "Fill in what is marked, and check it with:\n  sealcheck doctor"
     } else {
         "Next:\n  sealcheck run"
     };
-    format!("{summary}\n{next} {}\n", quoted(&words))
+    format!("Wrote {}.\n\n{remarks}\n{next} {}\n", log_line(&out), quoted(&Vec::from_iter(words)))
 }

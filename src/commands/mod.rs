@@ -4,7 +4,7 @@ mod compare;
 mod doctor;
 mod examples;
 mod explain;
-mod init;
+pub mod init;
 mod list;
 #[cfg(feature = "reference")]
 mod reference;

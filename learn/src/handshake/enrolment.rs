@@ -1,11 +1,12 @@
 //! How a server makes an agent, and how that agent then says who it is.
 
+use http::StatusCode;
 use sealcheck_harness::http::Response;
-use sealcheck_harness::{Checked, StateFile};
+use sealcheck_harness::{Checked, StateFile, Stop};
 use sealcheck_protocol::handshake::call::{Action, Call, Credentials, Reply, Route};
 use serde_json::Value;
 
-use super::shapes::{candidates, place, place_id, place_text};
+use super::shapes::{candidates, make_up, place, place_id, place_text};
 use super::survey::{Setting, Survey};
 use crate::draft::OPTIONS;
 use crate::json::{as_literal, leaves};
@@ -23,6 +24,12 @@ const HEADERS: [&str; 8] = [
     "Authorization: $api_key",
 ];
 
+/// How many agents all commands together may make on a running server.
+const BUDGET: usize = 4;
+
+/// Shorter text in the reply to a registration is taken for no credential.
+const LEAST_SECRET: usize = 16;
+
 /// A registration that the server accepted.
 struct Registration {
     name: String,
@@ -35,7 +42,7 @@ impl Survey {
         let saved = self.saved.as_ref().map(StateFile::load).transpose()?.unwrap_or_default();
         let mut agents =
             if self.binding.has(Route::Register) { saved } else { self.binding.agents().to_vec() };
-        self.secrets.extend(agents.iter().map(|agent| agent.api_key.clone()));
+        agents.iter().for_each(|agent| self.conceal(agent));
         if let Some(first) = agents.first() {
             if self.find_credential(std::slice::from_ref(first), &self.new_key()).await?.is_none() {
                 self.draft.unknown(OPTIONS, "whether the server still knows these agents; `doctor` replaces saved ones that it has lost");
@@ -46,10 +53,21 @@ impl Survey {
             }
         }
         while agents.len() < 2 && self.binding.has(Route::Register) {
-            let Some(registration) = self.register().await? else { return Ok(None) };
+            let strays = self.strays.as_ref().map(StateFile::load).transpose()?.unwrap_or(0);
+            if agents.len() + strays >= BUDGET {
+                return Err(Stop::inconclusive(
+                    "The budget's agents are spent, and `init` could not use them.",
+                )
+                .diagnosis(
+                    "List `agents` in the binding. To spend more, give a new `--state-dir`, or pass \
+                         `--disposable` if the server can be thrown away.",
+                ));
+            }
+            let Some(registration) = self.register(strays).await? else { return Ok(None) };
             let Some(agent) = self.identify(&registration).await? else { return Ok(None) };
             agents.push(agent);
             self.saved.iter().try_for_each(|file| file.save(&agents))?;
+            self.count_strays(strays)?;
         }
         if agents.len() < 2 {
             self.draft.fill_in(OPTIONS, "agents", "at least two `agents`, or a call to register");
@@ -57,7 +75,12 @@ impl Survey {
         Ok(agents.first_chunk().cloned())
     }
 
-    async fn register(&mut self) -> Checked<Option<Registration>> {
+    fn count_strays(&self, count: usize) -> Checked {
+        self.strays.iter().try_for_each(|file| file.save(&count))
+    }
+
+    /// Each attempt counts as one more of the `strays` until it is refused, since its reply may be lost.
+    async fn register(&mut self, strays: usize) -> Checked<Option<Registration>> {
         let name = format!("sealcheck{}", hex::encode(self.cx.bytes::<5>()));
         let call = Call { caller: None, action: Action::Register { name: name.clone() } };
         let usual = PATHS.map(|path| vec![("register", "call", format!("POST /api/v1/{path}"))]);
@@ -67,11 +90,20 @@ impl Survey {
             for request in [Vec::new()].into_iter().chain(fields) {
                 let settings: Vec<Setting> = [address.clone(), request].concat();
                 let Some(binding) = self.trial(&settings) else { continue };
+                self.count_strays(strays + 1)?;
                 let response = self.send_as(&binding, &call).await?;
                 if self.accepts(&response) {
                     self.adopt(&settings);
                     return Ok(Some(Registration { name, response }));
                 }
+                let status = response.status();
+                if self.strays.is_some() && status.is_server_error() && status != StatusCode::NOT_IMPLEMENTED
+                {
+                    return Err(
+                        Stop::inconclusive("The server broke down on a registration.").received(status)
+                    );
+                }
+                self.count_strays(strays)?;
                 // Only a complaint about the body shows that the path is right.
                 if !matches!(response.status().as_u16(), 400 | 422) {
                     break;
@@ -103,6 +135,10 @@ impl Survey {
         let tokens = candidates(&body, &["key", "token", "secret", "credential"]).into_iter().take(2);
         let guesses = tokens.map(|(_, api_key)| Credentials { agent_id: ids[0].clone(), api_key });
         let guesses: Vec<Credentials> = read.clone().map_or_else(|| guesses.collect(), |agent| vec![agent]);
+
+        // Whichever guess is right may be repeated in an error.
+        let is_secret = |guess: &&Credentials| read.is_some() || guess.api_key.len() >= LEAST_SECRET;
+        guesses.iter().filter(is_secret).for_each(|guess| self.cx.conceal(&guess.api_key));
 
         let key = self.new_key();
         let Some(mut agent) = self.find_credential(&guesses, &key).await? else {
@@ -142,9 +178,13 @@ impl Survey {
         }
         place_text(body, "api_key", &agent.api_key);
         place_id(body, "agent_id", &agent.agent_id, &["id", "no", "agent"]);
-        // Any other text may be a second credential, so the name stands in for it.
-        place(body, "name", |_, leaf| leaf == name || leaf.as_str().is_some_and(|text| text.len() >= 16));
-        self.describe(Route::Register, response, Some(body.take())).map(drop)
+        place_text(body, "name", name);
+        // Any other long text may be a second credential, so none is written down.
+        let mut template = make_up(body.take(), None);
+        place(&mut template, "fresh_id", |_, leaf| {
+            leaf.as_str().is_some_and(|text| text.len() >= LEAST_SECRET)
+        });
+        self.describe(Route::Register, response, Some(template)).map(drop)
     }
 
     /// The first of `guesses` that can publish `key`, under the draft's header or a usual one.
@@ -157,7 +197,7 @@ impl Survey {
                     .accepts(&self.send_as(&binding, &guess.call(Action::Publish { key: key.into() })).await?)
                 {
                     self.adopt(&settings);
-                    self.secrets.push(guess.api_key.clone());
+                    self.conceal(guess);
                     return Ok(Some(guess.clone()));
                 }
             }

@@ -5,34 +5,34 @@ use sealcheck_harness::http::Response;
 use sealcheck_protocol::handshake::call::{Action, Credentials, KEY_KIND, Reply, Route};
 use serde_json::Value;
 
-use super::shapes::{List, make_optional, mentions, name_at, place, place_id, place_text};
+use super::shapes::{List, claim, make_optional, make_up, mentions, name_at, place, place_id, place_text};
 use super::survey::Survey;
 use crate::json::{as_literal, leaves};
+use crate::values;
 
-pub const AGENT_HINTS: &[&str] = &["agent", "id", "owner"];
+const AGENT_HINTS: &[&str] = &["agent", "id", "owner"];
 
-/// A number of seconds or milliseconds that is a date since 2001.
-const LEAST_SECONDS: f64 = 1e9;
-const LEAST_MILLISECONDS: f64 = 1e12;
-
-fn time_form(name: &str, leaf: &Value) -> Option<&'static str> {
-    let is_date = |text: &str| text.get(4..5) == Some("-") && text.get(13..14) == Some(":");
-    match leaf {
-        _ if mentions(name, &["retire", "replace", "until", "end", "revok", "expir", "supersed"]) => None,
-        Value::String(text) if is_date(text) => Some("text"),
-        _ if leaf.as_f64()? >= LEAST_MILLISECONDS => Some("milliseconds"),
-        _ => (leaf.as_f64()? >= LEAST_SECONDS).then_some("seconds"),
-    }
+/// Places the id of the agent that a reply is about.
+pub fn place_owner(json: &mut Value, owner: &Credentials) {
+    claim(json, "agent_id", &["agentid", "ownerid"], &["agent", "owner"]);
+    place_id(json, "agent_id", &owner.agent_id, AGENT_HINTS);
 }
 
-/// A field that is named like the kind gets the hole whatever it holds, so that a wrong kind is judged.
+/// The form of a time at which a key began, and not one at which it ended.
+fn time_form(name: &str, leaf: &Value) -> Option<&'static str> {
+    values::time_form(leaf).filter(|_| !mentions(name, ENDINGS))
+}
+
+const ENDINGS: &[&str] = &["retire", "replace", "until", "end", "revok", "expir", "supersed"];
+const KEY_NAMES: &[&str] = &["key", "publickey", "currentkey"];
+
 fn key_template(response: &Response, owner: &Credentials, keys: &[String]) -> Option<Value> {
     let mut body = as_literal(response.body())?;
+    claim(&mut body, "key", KEY_NAMES, &[]);
+    claim(&mut body, "kind", &["kind", "keykind"], &["type", "keytype", "scheme", "algorithm", "alg"]);
+    place_owner(&mut body, owner);
     place(&mut body, "key", |_, leaf| keys.iter().any(|key| leaf == key));
-    place_id(&mut body, "agent_id", &owner.agent_id, AGENT_HINTS);
-    if !place_text(&mut body, "kind", KEY_KIND) {
-        place(&mut body, "kind", |name, leaf| leaf.is_string() && name.ends_with("kind"));
-    }
+    place_text(&mut body, "kind", KEY_KIND);
     Some(body)
 }
 
@@ -58,7 +58,10 @@ impl Survey {
             // An agent with no key may be answered with a success that has none.
             if let Some(template) = &mut template {
                 make_optional(template, "key");
-                make_optional(template, "kind");
+                let has_its_kind = String::from_utf8_lossy(response.body()).contains(KEY_KIND);
+                if has_its_kind {
+                    make_optional(template, "kind");
+                }
             }
             self.describe(Route::Key, &response, template)?;
         }
@@ -83,11 +86,18 @@ impl Survey {
         let lists_current = listed.iter().any(|(_, leaf)| **leaf == keys[3]);
 
         let mut item = list.older.clone();
+        place_id(&mut item, "agent_id", &owner.agent_id, &["agent", "owner"]);
         place(&mut item, "key", |_, leaf| keys.iter().any(|key| leaf == key));
         let times = leaves(&item).into_iter().find_map(|(at, leaf)| time_form(&name_at(&at), leaf));
         place(&mut item, "published_at", |name, leaf| times.is_some() && time_form(name, leaf) == times);
-        let template = list.template(&body, "history", item, |outside| {
-            place_id(outside, "agent_id", &owner.agent_id, AGENT_HINTS);
+        claim(&mut item, "published_at", &[], &["publishedat"]);
+        place(&mut item, "replaced_at", |name, leaf| {
+            mentions(name, ENDINGS) && values::time_form(leaf) == times && times.is_some()
+        });
+        let template = list.template(&body, "history", make_up(item, Some(&list.newer)), |outside| {
+            place_owner(outside, owner);
+            claim(outside, "key", KEY_NAMES, &["current"]);
+            place(outside, "key", |name, leaf| name == "current" && keys.iter().any(|key| leaf == key));
             place_text(outside, "key", &keys[3]);
             make_optional(outside, "key");
         });

@@ -2,15 +2,17 @@
 
 mod client;
 mod enrolment;
+mod inbox;
 mod keys;
 mod rooms;
 mod shapes;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod trust;
 
 use sealcheck_harness::Checked;
-use sealcheck_protocol::handshake::binding::{DEFAULT, HandshakeBinding};
-use toml::Value;
+use sealcheck_protocol::handshake::binding::DEFAULT;
 
 use self::survey::Survey;
 use crate::Setup;
@@ -31,54 +33,23 @@ const TABLES: Tables = &[
     ("refusals", "Any 4xx is a refusal. These spellings are what the suite's own host sends."),
 ];
 
+pub(crate) fn blank() -> Draft {
+    Draft::new("handshake", DEFAULT, TABLES)
+}
+
 /// The `[handshake]` part of a binding file for `server`, `client` or both. Their binding is the first guess.
-pub async fn draft(server: Option<&Setup>, client: Option<&Setup>) -> Checked<String> {
-    let mut draft = Draft::new("handshake", DEFAULT, TABLES);
-    let Some(start) = server.or(client).map(|setup| &setup.binding.handshake) else {
-        return Ok(draft.text());
-    };
-    carry_over(start, &mut draft);
-    let mut secrets = start.secrets();
+pub async fn draft(server: Option<&Setup>, client: Option<&Setup>) -> Checked<Draft> {
+    let mut draft = blank();
+    if let Some(setup) = server.or(client) {
+        draft.start_from(setup.binding.handshake.settings());
+        setup.binding.handshake.secrets().into_iter().for_each(|secret| setup.options.secrets.add(secret));
+    }
     if let Some(setup) = server {
-        let survey = Survey::study(setup, draft).await?;
-        draft = survey.draft;
-        secrets.extend(survey.secrets);
+        draft = Survey::study(setup, draft).await?.draft;
     }
     if let Some(setup) = client {
         client::study(setup, &mut draft, server.is_some()).await?;
     }
-    withhold_credentials(start, &mut draft);
     draft.binding()?;
-    // A server may have repeated a credential in a reply. One of a few letters would be found everywhere.
-    secrets.retain(|secret| secret.len() >= 8);
-    Ok(secrets.iter().fold(draft.text(), |text, secret| text.replace(secret, "[masked]")))
-}
-
-fn carry_over(start: &HandshakeBinding, draft: &mut Draft) {
-    for (name, value) in start.settings() {
-        match (TABLES.iter().find(|(table, _)| table == name), value) {
-            (Some((table, _)), Value::Table(settings)) => {
-                for (key, value) in settings {
-                    match value.as_table() {
-                        Some(inner) => inner.iter().for_each(|(sub, value)| {
-                            draft.set(table, &format!("{key}.{sub}"), value.clone())
-                        }),
-                        None => draft.set(table, key, value.clone()),
-                    }
-                }
-            }
-            _ => draft.set(OPTIONS, name, value.clone()),
-        }
-    }
-}
-
-fn withhold_credentials(start: &HandshakeBinding, draft: &mut Draft) {
-    if !start.agents().is_empty() {
-        draft.set(OPTIONS, "agents", Value::Array(Vec::new()));
-        draft.fill_in(OPTIONS, "agents", "`agents` again, since `init` copies no credential");
-    }
-    if start.settings()["register"].get("secret").is_some() {
-        draft.set("register", "secret", "");
-        draft.fill_in("register", "secret", "`secret` again, since `init` copies no credential");
-    }
+    Ok(draft)
 }

@@ -1,43 +1,56 @@
-//! How a server makes a room, lets a second agent in, and serves its envelopes.
+//! How a server makes a room, lets a second agent in, and takes its envelopes.
 
 use sealcheck_harness::Checked;
 use sealcheck_harness::http::Response;
 use sealcheck_protocol::encoding::to_base64;
 use sealcheck_protocol::handshake::binding::HandshakeBinding;
-use sealcheck_protocol::handshake::call::{Action, Credentials, Position, Reply, Route};
+use sealcheck_protocol::handshake::call::{Action, Credentials, Reply, Route};
 use serde_json::Value;
 
-use super::shapes::{List, candidates, mentions, name_at, place, place_id, place_text, put};
-use super::survey::{Setting, Survey};
+use super::shapes::{candidates, claim, make_up, mentions, name_at, place, place_id, place_text, put};
+use super::survey::Survey;
 use crate::draft::OPTIONS;
-use crate::json::{as_literal, laid_out, leaves};
+use crate::json::{as_literal, find, laid_out};
 
 const MEMBER_FIELDS: [&str; 3] = ["members", "participants", "agents"];
 
-/// A table, a call and its request.
-const DOORS: [(&str, &str, &str); 5] = [
-    ("invite", "POST /api/v1/rooms/$room_id/invite", r#"{"agent_id": "$agent_id"}"#),
-    ("invite", "POST /api/v1/rooms/$room_id/members", r#"{"agent_id": "$agent_id"}"#),
-    ("join", "POST /api/v1/rooms/$room_id/join", r#"{"code": "$code"}"#),
-    ("join", "POST /api/v1/rooms/join", r#"{"code": "$code"}"#),
-    ("join", "POST /api/v1/rooms/$room_id/join", "{}"),
+const INVITES: [&str; 4] = ["invite", "invites", "invitations", "members"];
+const JOINS: [&str; 6] = [
+    "rooms/$room_id/join",
+    "rooms/join",
+    "join",
+    "rooms/$room_id/members",
+    "rooms/join/$code",
+    "invites/$code/accept",
 ];
+const CODE_FIELDS: [&str; 4] = ["code", "invite_code", "join_code", "token"];
+const CODE_HINTS: &[&str] = &["code", "invite", "token", "password"];
 
-const INBOXES: [&str; 5] = [
-    "rooms/$room_id/envelope",
-    "rooms/$room_id/envelopes",
-    "rooms/$room_id/inbox",
-    "rooms/$room_id/messages",
-    "inbox",
-];
-const AFTER: [&str; 2] = ["after", "since"];
+/// The usual calls that let an agent into a room, each with its table and its request. `code_field` is what the
+/// server itself called a room's code.
+fn doors(code_field: Option<String>) -> Vec<(&'static str, String, String)> {
+    let invite = |path| {
+        ("invite", format!("POST /api/v1/rooms/$room_id/{path}"), r#"{"agent_id": "$agent_id"}"#.into())
+    };
+    let fields = code_field.into_iter().chain(CODE_FIELDS.map(String::from));
+    let requests = fields.map(|field| laid_out(&Value::from_iter([(field, "$code")]))).chain(["{}".into()]);
+    let joins = requests
+        .flat_map(|request| JOINS.map(|path| ("join", format!("POST /api/v1/{path}"), request.clone())));
+    INVITES.map(invite).into_iter().chain(joins).collect()
+}
 
-/// Lets any call be tried before its reply is known.
-const ANY_INBOX: &str = r#"["$envelopes", ["$envelope", "$room_id"]]"#;
+/// The first field of `body` that has no hole yet, and whose name mentions a hint.
+fn named(body: &Value, hints: &[&str]) -> Option<(String, String)> {
+    candidates(body, hints)
+        .into_iter()
+        .find(|(at, text)| mentions(&name_at(at), hints) && !text.starts_with('$'))
+}
 
 struct Room {
     id: String,
     code: Option<String>,
+    /// What the reply that made the room calls its code.
+    code_field: Option<String>,
 }
 
 impl Survey {
@@ -66,11 +79,16 @@ impl Survey {
                 let mut template = as_literal(response.body());
                 if let Some(body) = &mut template {
                     place_id(body, "room_id", &room.id, &["room"]);
+                    claim(body, "count", &[], &["stored", "count"]);
                     place(body, "count", |name, leaf| {
                         leaf == 1 && mentions(name, &["stored", "count", "deliver", "accept"])
                     });
                 }
-                self.set("post", "body", template.as_ref().map(laid_out).unwrap_or_default())?;
+                self.set(
+                    "post",
+                    "body",
+                    template.map(|body| laid_out(&make_up(body, None))).unwrap_or_default(),
+                )?;
             }
             self.keep_status(Route::Post, &response)?;
         }
@@ -80,7 +98,11 @@ impl Survey {
     async fn make_room(&mut self, alice: &Credentials, bob: &Credentials) -> Checked<Option<Room>> {
         let name = format!("sealcheck{}", hex::encode(self.cx.bytes::<5>()));
         if !self.binding.has(Route::CreateRoom) {
-            return Ok(self.binding.habits().implicit_rooms.then_some(Room { id: name, code: None }));
+            return Ok(self.binding.habits().implicit_rooms.then_some(Room {
+                id: name,
+                code: None,
+                code_field: None,
+            }));
         }
         let create =
             alice.call(Action::CreateRoom { name: name.clone(), members: vec![bob.agent_id.clone()] });
@@ -100,7 +122,10 @@ impl Survey {
             let Some(Reply::RoomCreated { room_id, code }) = self.read(Route::CreateRoom, &response) else {
                 break;
             };
-            return Ok(Some(Room { id: room_id, code }));
+            let body = as_literal(response.body()).unwrap_or_default();
+            let place = code.as_ref().and_then(|code| find(&body, code));
+            let code_field = place.and_then(|place| Some(place.rsplit_once('/')?.1.into()));
+            return Ok(Some(Room { id: room_id, code, code_field }));
         }
         Ok(None)
     }
@@ -108,12 +133,7 @@ impl Survey {
     fn describe_room(&mut self, response: &Response, name: &str) -> Checked {
         let mut body = as_literal(response.body()).unwrap_or_default();
         place_text(&mut body, "name", name);
-        let named = |body: &Value, hints: &[&str]| {
-            candidates(body, hints)
-                .into_iter()
-                .find(|(at, text)| mentions(&name_at(at), hints) && !text.starts_with('$'))
-        };
-        if let Some((at, _)) = named(&body, &["code", "invite", "token"]) {
+        if let Some((at, _)) = named(&body, CODE_HINTS) {
             put(&mut body, &at, "$code");
         }
         if let Some((at, _)) = named(&body, &["room_id", "room", "id"]) {
@@ -130,7 +150,7 @@ impl Survey {
         for route in [Route::Invite, Route::Join].into_iter().filter(|route| self.binding.has(*route)) {
             self.knock(&self.binding, route, alice, bob, room).await?;
         }
-        let mut doors = DOORS.into_iter();
+        let mut doors = doors(room.code_field.clone()).into_iter();
         loop {
             let post = Action::post(&room.id, &alice.agent_id, to_base64(self.cx.bytes::<80>()));
             if self.accepts(&self.send(bob, post).await?) {
@@ -139,17 +159,26 @@ impl Survey {
             loop {
                 let Some((table, call, request)) = doors.next() else { return Ok(false) };
                 let route = if table == "join" { Route::Join } else { Route::Invite };
-                let settings = [(table, "call", call.into()), (table, "request", request.into())];
+                let settings = [(table, "call", call), (table, "request", request)];
                 if let Some(binding) = self.trial(&settings).filter(|_| !self.binding.has(route))
-                    && self.knock(&binding, route, alice, bob, room).await?
+                    && let Some(response) = self.knock(&binding, route, alice, bob, room).await?
                 {
                     self.adopt(&settings);
+                    let mut body = as_literal(response.body()).unwrap_or_default();
+                    if let Some((at, code)) = named(&body, CODE_HINTS).filter(|_| route == Route::Invite) {
+                        room.code = Some(code);
+                        put(&mut body, &at, "$code");
+                        place_id(&mut body, "room_id", &room.id, &["room"]);
+                        place_id(&mut body, "agent_id", &bob.agent_id, &["agent"]);
+                        self.describe(route, &response, Some(body))?;
+                    }
                     break;
                 }
             }
         }
     }
 
+    /// The reply to an invitation or a join, if that was accepted.
     async fn knock(
         &self,
         binding: &HandshakeBinding,
@@ -157,7 +186,7 @@ impl Survey {
         alice: &Credentials,
         bob: &Credentials,
         room: &mut Room,
-    ) -> Checked<bool> {
+    ) -> Checked<Option<Response>> {
         let call = match route {
             Route::Invite => {
                 alice.call(Action::Invite { room: room.id.clone(), agent: bob.agent_id.clone() })
@@ -168,110 +197,6 @@ impl Survey {
         if let Ok(Reply::Invited { code: Some(code) }) = binding.read(route, &response) {
             room.code = Some(code);
         }
-        Ok(self.accepts(&response))
+        Ok(Some(response).filter(|response| self.accepts(response)))
     }
-
-    async fn study_inbox(
-        &mut self,
-        alice: &Credentials,
-        bob: &Credentials,
-        room: &str,
-        sent: &[String; 2],
-    ) -> Checked {
-        let usual = INBOXES.map(|path| Some(format!("GET /api/v1/{path}")));
-        for call in [None].into_iter().chain(usual) {
-            let settings: Vec<Setting> = call
-                .iter()
-                .flat_map(|call| [("inbox", "call", call.clone()), ("inbox", "body", ANY_INBOX.into())])
-                .collect();
-            let Some(binding) = self.trial(&settings).filter(|binding| binding.has(Route::Inbox)) else {
-                continue;
-            };
-            let read = bob.call(binding.inbox_reader(room).action());
-            let response = self.send_as(&binding, &read).await?;
-            let body = as_literal(response.body()).unwrap_or_default();
-            let Some(list) = List::holding(&body, &sent[0], &sent[1]) else { continue };
-            let again = as_literal(self.send_as(&binding, &read).await?.body()).unwrap_or_default();
-
-            if call.is_some() || self.read(Route::Inbox, &response).is_none() {
-                let (template, seq) =
-                    inbox_template(&body, &list, sent, [&alice.agent_id, &bob.agent_id, room]);
-                let body = ("inbox", "body", laid_out(&template));
-                let call = call.unwrap_or_else(|| {
-                    self.binding.settings()["inbox"]["call"].as_str().unwrap_or_default().into()
-                });
-                let unpaged = call.split('?').next().unwrap_or_default().to_owned();
-                if !self.adopt(&[("inbox", "call", call), body.clone()])
-                    && !self.adopt(&[("inbox", "call", unpaged), body])
-                {
-                    return self.describe(Route::Inbox, &response, None).map(drop);
-                }
-                self.find_paging(bob, room, seq, sent).await?;
-            }
-            match list.order() {
-                Some(order) => self.set("inbox", "order", order)?,
-                None => self.draft.seen("inbox", "of two envelopes in a row, only one was served (HS-05)"),
-            }
-            return self.set(
-                "inbox",
-                "emptied_by_reading",
-                List::holding(&again, &sent[0], &sent[1]).is_none(),
-            );
-        }
-        self.draft.fill_in("inbox", "call", "the call that reads envelopes, since no usual one showed them");
-        self.draft.fill_in("inbox", "body", "the shape of its reply");
-        Ok(())
-    }
-
-    /// Looks for a query parameter that, given the older envelope's number, leaves only the newer.
-    async fn find_paging(
-        &mut self,
-        bob: &Credentials,
-        room: &str,
-        seq: Option<u64>,
-        sent: &[String; 2],
-    ) -> Checked {
-        if ["after", "cursor", "offset", "page"].iter().any(|hole| self.binding.sends(Route::Inbox, hole)) {
-            return Ok(());
-        }
-        let call = self.binding.settings()["inbox"]["call"].as_str().unwrap_or_default().to_owned();
-        for (parameter, seq) in AFTER.into_iter().filter_map(|parameter| Some((parameter, seq?))) {
-            let settings = [("inbox", "call", format!("{call}?{parameter}=$after"))];
-            let Some(binding) = self.trial(&settings) else { continue };
-            let read = bob.call(Action::Inbox { room: Some(room.into()), position: Position::After(seq) });
-            if let Ok(Reply::Inbox(page)) = binding.read(Route::Inbox, &self.send_as(&binding, &read).await?)
-                && page.envelopes.iter().map(|envelope| &envelope.sealed).eq([&sent[1]])
-            {
-                self.adopt(&settings);
-                return Ok(());
-            }
-        }
-        self.draft.guessed(
-            "inbox",
-            "one reply holds the whole inbox; if it is paged, put the hole for that in `call`",
-        );
-        Ok(())
-    }
-}
-
-/// The template, and the older envelope's number if envelopes have one.
-fn inbox_template(
-    body: &Value,
-    list: &List,
-    sent: &[String; 2],
-    [from, to, room]: [&str; 3],
-) -> (Value, Option<u64>) {
-    let mut item = list.older.clone();
-    let is_counter = |at: &str, leaf: &Value| Some(leaf.as_u64()? < list.newer.pointer(at)?.as_u64()?);
-    let counters = leaves(&list.older).into_iter().filter(|(at, leaf)| is_counter(at, leaf) == Some(true));
-    let seq = counters.filter_map(|(at, leaf)| Some((leaf.as_u64()?, at))).min();
-    seq.iter().for_each(|(_, at)| put(&mut item, at, "$seq"));
-    place(&mut item, "envelope", |_, leaf| sent.iter().any(|envelope| leaf == envelope));
-    place_id(&mut item, "room_id", room, &["room"]);
-    place_id(&mut item, "from", from, &["from", "sender", "by", "author"]);
-    place_id(&mut item, "to", to, &["to", "recipient", "for"]);
-    let template = list.template(body, "envelopes", item, |outside| {
-        place_id(outside, "room_id", room, &["room"]);
-    });
-    (template, seq.map(|(number, _)| number))
 }

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::json::{above, is_within, leaves};
+use crate::json::{above, fields, is_within, leaves};
+use crate::values::{is_junk, made_up};
 
 /// The name of the member at `pointer`, in lower case.
 pub fn name_at(pointer: &str) -> String {
@@ -35,13 +36,42 @@ pub fn put(json: &mut Value, pointer: &str, part: impl Into<Value>) {
     }
 }
 
+fn is_hole(leaf: &Value) -> bool {
+    leaf.as_str().is_some_and(|text| text.starts_with('$'))
+}
+
+pub fn has_hole(json: &Value, hole: &str) -> bool {
+    leaves(json).iter().any(|(_, leaf)| leaf.as_str().and_then(|text| text.strip_prefix('$')) == Some(hole))
+}
+
+/// Gives `hole` to a field that has one of its `names`, whatever that holds, so that a run judges a wrong value.
+/// A field with one of its `looser_names` may mean something else, and gets the hole only if it holds junk.
+pub fn claim(json: &mut Value, hole: &str, names: &[&str], looser_names: &[&str]) {
+    place(json, hole, |name, leaf| {
+        let name = name.replace(['_', '-'], "");
+        names.contains(&&*name) || (looser_names.contains(&&*name) && is_junk(leaf))
+    });
+}
+
+/// `template`, with made-up values for its times, and for the words in which it differs from `another` sample.
+pub fn make_up(mut template: Value, another: Option<&Value>) -> Value {
+    let hole = |(at, leaf): (String, &Value)| {
+        let varies = another.is_some_and(|another| another.pointer(&at) != Some(leaf));
+        Some((made_up(leaf, varies)?, at))
+    };
+    for (hole, at) in Vec::from_iter(leaves(&template).into_iter().filter_map(hole)) {
+        put(&mut template, &at, hole);
+    }
+    template
+}
+
 /// Puts `hole` at the first value that fits, and a copy of it at the others. Says whether any did.
 pub fn place(json: &mut Value, hole: &str, fits: impl Fn(&str, &Value) -> bool) -> bool {
-    let is_hole = |leaf: &Value| leaf.as_str().is_some_and(|text| text.starts_with('$'));
-    let places = leaves(json).into_iter().filter(|(at, leaf)| !is_hole(leaf) && fits(&name_at(at), leaf));
+    let is_placed = has_hole(json, hole);
+    let places = fields(json).into_iter().filter(|(at, leaf)| !is_hole(leaf) && fits(&name_at(at), leaf));
     let places: Vec<String> = places.map(|(at, _)| at).collect();
     for (index, at) in places.iter().enumerate() {
-        put(json, at, format!("${hole}{}", if index == 0 { "" } else { ":copy" }));
+        put(json, at, format!("${hole}{}", if index == 0 && !is_placed { "" } else { ":copy" }));
     }
     !places.is_empty()
 }

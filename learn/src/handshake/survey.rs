@@ -9,11 +9,12 @@ use sealcheck_protocol::handshake::sealed::KeyPair;
 use sealcheck_reports::Role;
 use serde_json::Value;
 
-use super::shapes::{candidates, put};
+use super::shapes::{candidates, make_up, place, put};
 use crate::Setup;
 use crate::base_path::mentioned_base_path;
 use crate::draft::{Draft, OPTIONS};
-use crate::json::{as_literal, laid_out};
+use crate::json::{as_literal, laid_out, leaves};
+use crate::values::made_up;
 
 /// A table, a key and a value.
 pub type Setting = (&'static str, &'static str, String);
@@ -25,8 +26,8 @@ pub struct Survey {
     pub binding: HandshakeBinding,
     /// The agents that are kept on a running server, for every command.
     pub saved: Option<StateFile>,
-    /// Credentials that the server took, which a reply may repeat.
-    pub secrets: Vec<String>,
+    /// How many more were asked for there, and gave no credential that works.
+    pub strays: Option<StateFile>,
     caller: Caller,
     server: Option<Server>,
 }
@@ -46,7 +47,8 @@ impl Survey {
             setup.budgeted_url().map(|url| StateFile::new(&setup.options, Role::HandshakeServer, url));
         let saved = saved.transpose()?;
         let _lock = saved.as_ref().map(StateFile::lock).transpose()?;
-        let mut survey = Self { cx, draft, binding, saved, secrets: Vec::new(), caller, server };
+        let strays = setup.budgeted_url().map(|url| setup.memory(Role::HandshakeServer, url)).transpose()?;
+        let mut survey = Self { cx, draft, binding, saved, strays, caller, server };
         survey.find_base_path().await?;
         if let Some([alice, bob]) = survey.enrol().await? {
             survey.study_keys(&alice, &bob).await?;
@@ -85,6 +87,12 @@ impl Survey {
         self.binding.read(route, response).ok()
     }
 
+    /// Keeps an agent's credential out of all output, since a reply may repeat it.
+    pub fn conceal(&self, agent: &Credentials) {
+        self.cx.conceal(&agent.api_key);
+        self.cx.conceal(agent.basic());
+    }
+
     pub fn new_key(&self) -> String {
         to_base64(KeyPair::generate(&mut self.cx.secrets()).public)
     }
@@ -114,7 +122,8 @@ impl Survey {
     pub fn describe(&mut self, route: Route, response: &Response, template: Option<Value>) -> Checked<bool> {
         let table = route.name();
         let is_described = self.accepts(response)
-            && template.is_some_and(|template| self.adopt(&[(table, "body", laid_out(&template))]));
+            && template
+                .is_some_and(|template| self.adopt(&[(table, "body", laid_out(&make_up(template, None)))]));
         if !is_described {
             self.draft.fill_in(
                 table,
@@ -171,7 +180,20 @@ impl Survey {
         };
         let mut template = first.clone();
         put(&mut template, &pointer, "$code");
-        self.adopt(&[("refusals", "body", laid_out(&template))]);
+        let is_particular =
+            |at: &str, leaf: &Value| bodies.iter().any(|(_, body)| body.pointer(at) != Some(leaf));
+        let own_status = self.binding.settings()["refusals"][bodies[0].0]["status"].as_integer();
+        place(&mut template, "status", |_, leaf| leaf.is_number() && leaf.as_i64() == own_status);
+        for (at, leaf) in
+            leaves(first).into_iter().filter(|(at, leaf)| *at != pointer && is_particular(at, leaf))
+        {
+            if let Some(text) = leaf.as_str() {
+                let is_an_id =
+                    !text.contains(' ') && text.contains(|character: char| character.is_ascii_digit());
+                put(&mut template, &at, made_up(leaf, is_an_id).unwrap_or("$code:copy"));
+            }
+        }
+        self.adopt(&[("refusals", "body", laid_out(&make_up(template, None)))]);
         for (name, body) in &bodies {
             if let Some(code) = body.pointer(&pointer).and_then(Value::as_str).filter(|code| code != name) {
                 self.set("refusals", &format!("{name}.code"), code)?;

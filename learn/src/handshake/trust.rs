@@ -6,10 +6,10 @@ use sealcheck_harness::Checked;
 use sealcheck_protocol::handshake::call::{Action, CheckName, Credentials, Reply, Route};
 use serde_json::{Value, json};
 
-use super::keys::AGENT_HINTS;
-use super::shapes::{make_optional, mentions, name_at, place_id, put};
+use super::keys::place_owner;
+use super::shapes::{make_optional, mentions, name_at, put};
 use super::survey::Survey;
-use crate::json::{above, as_literal, leaves, texts};
+use crate::json::{above, as_literal, fields, leaves, texts};
 
 /// The later checks come first, since their names may mention a key too.
 const WORDS: [(CheckName, &[&str]); 4] = [
@@ -18,6 +18,65 @@ const WORDS: [(CheckName, &[&str]); 4] = [
     (CheckName::KeyKept30Days, &["30", "thirty", "kept", "stab", "age"]),
     (CheckName::KeyPublished, &["publish", "key"]),
 ];
+
+const YES: &[&str] = &[
+    "pass",
+    "passed",
+    "passing",
+    "ok",
+    "yes",
+    "true",
+    "1",
+    "met",
+    "good",
+    "green",
+    "success",
+    "satisfied",
+    "valid",
+];
+const NO: &[&str] = &[
+    "fail",
+    "failed",
+    "failing",
+    "no",
+    "false",
+    "0",
+    "unmet",
+    "not_met",
+    "not-met",
+    "not met",
+    "bad",
+    "red",
+    "failure",
+    "unsatisfied",
+    "invalid",
+    "pending",
+    "missing",
+    "not_yet",
+    "not yet",
+];
+const OUTCOME_NAMES: &[&str] = &["pass", "fail", "ok", "result", "status", "outcome", "met", "state"];
+const FACT_NAMES: &[&str] = &["fact", "detail", "because", "reason", "evidence", "why"];
+
+fn is_among(value: &Value, words: &[&str]) -> bool {
+    words.contains(&&*value.as_str().map_or_else(|| value.to_string(), str::to_lowercase))
+}
+
+/// The values for a check that passed and for one that failed, from two that differ, under the field `name`.
+///
+/// The words themselves decide. Which check had which must not, since that is what a run judges.
+fn outcomes(name: &str, seen: [&Value; 2]) -> Option<[Value; 2]> {
+    let [one, other] = seen.map(Value::clone);
+    let yes_first = match (&one, &other) {
+        (Value::Bool(_), _) => [true.into(), false.into()],
+        _ if one == other => return None,
+        _ if is_among(&one, YES) || is_among(&other, NO) => [one, other],
+        _ if is_among(&one, NO) || is_among(&other, YES) => [other, one],
+        _ => return None,
+    };
+    let [yes, no] = yes_first;
+    Some(if NO.contains(&name) { [no, yes] } else { [yes, no] })
+}
 
 /// The four checks, each with the name that the server gives it and its item.
 type Checks<'a> = BTreeMap<CheckName, (String, &'a Value)>;
@@ -65,15 +124,23 @@ impl Survey {
 
         let mut item = published.clone();
         name_place.iter().for_each(|at| put(&mut item, at, "$name"));
+        let differs = |at: &str, leaf: &Value| kept.pointer(at) != Some(leaf);
         let is_word =
-            |leaf: &Value| leaf.as_str().is_some_and(|text| text.len() <= 10 && !text.contains([' ', '$']));
-        let mut outcomes = leaves(&item);
-        outcomes.retain(|(at, leaf)| leaf.is_boolean() || (is_word(leaf) && kept.pointer(at) != Some(leaf)));
-        let outcome = outcomes.iter().min_by_key(|(_, leaf)| !leaf.is_boolean()).map(|(at, _)| at.clone());
+            |leaf: &Value| leaf.as_str().is_some_and(|text| text.len() <= 12 && !text.contains('$'));
+        let likeness = |(at, leaf): &(String, &Value)| {
+            let is_named = mentions(&name_at(at), OUTCOME_NAMES);
+            let is_telling = leaf.is_boolean() || is_among(leaf, YES) || is_among(leaf, NO);
+            let is_short = leaf.is_boolean() || (is_word(leaf) && differs(at, leaf));
+            (is_named || is_short).then_some((is_named, is_telling, differs(at, leaf)))
+        };
+        let outcome =
+            fields(&item).into_iter().filter(|field| likeness(field).is_some()).max_by_key(likeness);
+        let outcome = outcome.map(|(at, _)| at);
         outcome.iter().for_each(|at| put(&mut item, at, "$passed"));
-        let rest = leaves(&item).into_iter().filter(|(_, leaf)| *leaf != "$name" && *leaf != "$passed");
-        let fact =
-            rest.max_by_key(|(at, leaf)| (mentions(at, &["fact"]), leaf.to_string().len())).map(|(at, _)| at);
+        let rest = fields(&item).into_iter().filter(|(_, leaf)| *leaf != "$name" && *leaf != "$passed");
+        let fact = rest
+            .max_by_key(|(at, leaf)| (mentions(at, FACT_NAMES), leaf.to_string().len()))
+            .map(|(at, _)| at);
         match (fact, item.as_object_mut()) {
             (None, Some(members)) => drop(members.insert("fact".into(), "$fact".into())),
             (fact, _) => fact.iter().for_each(|at| put(&mut item, at, "$fact")),
@@ -82,7 +149,7 @@ impl Survey {
 
         let mut template = body.clone();
         put(&mut template, &pointer, Value::Null);
-        place_id(&mut template, "agent_id", &alice.agent_id, AGENT_HINTS);
+        place_owner(&mut template, alice);
         put(
             &mut template,
             &pointer,
@@ -94,9 +161,19 @@ impl Survey {
         for (check, (name, _)) in &checks {
             self.set("trust", &format!("names.{}", check.name()), name.as_str())?;
         }
-        for (setting, check) in [("passed", published), ("failed", kept)] {
-            if let Some(word) = outcome.as_ref().and_then(|at| check.pointer(at)?.as_str()) {
-                self.set("trust", setting, word)?;
+        let at = outcome.unwrap_or_default();
+        let seen = [published, kept].map(|check| check.pointer(&at).unwrap_or(&Value::Null));
+        let words = outcomes(&name_at(&at), seen).and_then(|words| toml::Value::try_from(words).ok());
+        match words {
+            Some(words) => {
+                self.set("trust", "passed", words[0].clone())?;
+                self.set("trust", "failed", words[1].clone())?;
+            }
+            None => {
+                let [one, other] = seen;
+                let remark =
+                    format!("`passed` and `failed`, since {one} and {other} do not say which is which");
+                self.draft.fill_in("trust", "passed", remark);
             }
         }
         self.draft.guessed("trust", "which check is which, going by their names");

@@ -1,5 +1,7 @@
 //! Calls to a server whose dialect is not known yet.
 
+use std::sync::LazyLock;
+
 use http::StatusCode;
 use sealcheck_harness::http::{Caller, describe};
 use sealcheck_harness::{Checked, Context, Server, Stop, Target};
@@ -101,7 +103,8 @@ async fn connect(cx: &Context, target: &Target) -> Checked<(Caller, Option<Serve
 }
 
 pub fn is_quota(response: &Response) -> bool {
-    NotebookBinding::default().read(Route::Create, response) == Ok(Reply::Refused(Refusal::QuotaExceeded))
+    static USUAL: LazyLock<NotebookBinding> = LazyLock::new(NotebookBinding::default);
+    USUAL.read(Route::Create, response) == Ok(Reply::Refused(Refusal::QuotaExceeded))
 }
 
 /// Whether a create, which needs no credential, got what servers say to a path that they do not have.

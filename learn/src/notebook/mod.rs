@@ -34,14 +34,15 @@ const TABLES: Tables = &[
 /// The `[notebook]` part of a binding file for `server`, `client` or both. Their binding is the first guess.
 ///
 /// A client is tried in the server's dialect where there is one, and adds what only a client knows: its plaintext.
-pub async fn draft(server: Option<&Setup>, client: Option<&Setup>) -> Checked<String> {
+pub async fn draft(server: Option<&Setup>, client: Option<&Setup>) -> Checked<Draft> {
     let mut draft = Draft::new("notebook", DEFAULT, TABLES);
     match (server, client) {
         (Some(setup), _) => {
             draft.set(OPTIONS, "plaintext", setup.binding.notebook.plaintext.source());
             server::study(setup, &mut draft).await?;
         }
-        (None, Some(setup)) => start_from(&setup.binding.notebook.settings, &mut draft),
+        // The replies that a client expects cannot be found out again.
+        (None, Some(setup)) => draft.start_from(&setup.binding.notebook.settings),
         (None, None) => {}
     }
     match client {
@@ -50,17 +51,5 @@ pub async fn draft(server: Option<&Setup>, client: Option<&Setup>) -> Checked<St
             .unknown(OPTIONS, "`plaintext`, which a server never sees; it matters only for testing a client"),
     }
     draft.binding()?;
-    Ok(draft.text())
-}
-
-/// Copies a whole binding, since the replies that a client expects cannot be found out again.
-fn start_from(settings: &toml::Table, draft: &mut Draft) {
-    for (key, value) in settings {
-        match (TABLES.iter().find(|(table, _)| table == key), value.as_table()) {
-            (Some((table, _)), Some(inner)) => {
-                inner.iter().for_each(|(key, value)| draft.set(table, key, value.clone()))
-            }
-            _ => draft.set(OPTIONS, key, value.clone()),
-        }
-    }
+    Ok(draft)
 }

@@ -9,6 +9,7 @@ use sealcheck_protocol::notebook::host::{Call, Registration};
 use sealcheck_protocol::notebook::limits;
 use sealcheck_protocol::notebook::reply::{Refusal, Reply, Route, Summary};
 
+use super::line::is_quota;
 use super::refusals::says_no;
 use super::survey::Survey;
 
@@ -79,7 +80,7 @@ impl Survey<'_> {
         )?;
         self.provoke(Refusal::NotebookExists, &changed, "a second create with other hashes").await;
 
-        for _ in 0..limits::NOTEBOOKS_PER_ADDRESS_PER_DAY {
+        for made in 1..=limits::NOTEBOOKS_PER_ADDRESS_PER_DAY {
             let call = Call::Create(generate(self));
             match self.answer_to(&call).await {
                 Some(response) if !says_no(&response) => {
@@ -88,6 +89,9 @@ impl Survey<'_> {
                     self.record(&call, &response, &Reply::Created { summary, repeat: false })?;
                 }
                 refusal => {
+                    // An early refusal that does not speak of a quota is a fault, and no spelling of one.
+                    let is_due = made == limits::NOTEBOOKS_PER_ADDRESS_PER_DAY;
+                    let refusal = refusal.filter(|response| is_due || is_quota(response));
                     self.findings.refusals.extend(refusal.map(|response| (Refusal::QuotaExceeded, response)));
                     break;
                 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::REFUSALS;
 use crate::draft::Draft;
-use crate::json;
+use crate::{json, values};
 
 /// Longer error pages are not copied into the binding.
 const LITERAL_BYTES: usize = 400;
@@ -69,10 +69,9 @@ pub fn describe(draft: &mut Draft, observed: &[(Refusal, Response)]) {
         draft.set(REFUSALS, &format!("{name}.status"), i64::from(response.status().as_u16()));
         let spellings = [("code", code.filter(|code| *code != name)), ("body", body.as_deref())];
         for (key, spelling) in spellings {
-            if let Some(spelling) =
-                spelling.filter(|spelling| spelling.contains(HEAD_CONFLICT) == is_conflict)
-            {
-                draft.set(REFUSALS, &format!("{name}.{key}"), spelling);
+            match spelling.filter(|spelling| spelling.contains(HEAD_CONFLICT) == is_conflict) {
+                Some(spelling) => draft.set(REFUSALS, &format!("{name}.{key}"), spelling),
+                None => draft.unset(REFUSALS, &format!("{name}.{key}")),
             }
         }
     }
@@ -100,16 +99,14 @@ fn shared_body(conflict: &Response, observed: &[(Refusal, Response)]) -> Option<
 
     let status = Value::from(conflict.status().as_u16());
     let holes = json::leaves(&body).into_iter().filter_map(|(at, leaf)| {
-        let is_particular = |text: &str| {
-            let varies = others.iter().any(|other| other.pointer(&at) != Some(leaf));
-            text.contains(HEAD_CONFLICT) || (varies && text.contains(' '))
-        };
+        let varies = others.iter().any(|other| other.pointer(&at) != Some(leaf));
+        let is_particular = |text: &str| text.contains(HEAD_CONFLICT) || (varies && text.contains(' '));
         let hole = match leaf.as_str() {
             _ if at == code => "$code",
             _ if *leaf == status => "$status",
             Some(text) if text == conflict.status().as_str() => "$status:text",
             Some(text) if is_particular(text) => "$code:copy",
-            _ => return None,
+            _ => values::made_up(leaf, varies)?,
         };
         Some((at, hole))
     });

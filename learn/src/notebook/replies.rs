@@ -7,7 +7,7 @@ use sealcheck_protocol::notebook::reply::{BLESSING_KIND, Route};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::learn::{Learned, Sample, learn, words};
+use super::learn::{Learned, NOTE, PAGE, RECEIPT, SUMMARY, Sample, learn, words};
 use crate::draft::Draft;
 use crate::json;
 
@@ -69,10 +69,11 @@ pub fn describe(draft: &mut Draft, route: Route, observed: &[Observation]) -> Ch
             .is_ok_and(|template| template.read(observation.body.as_bytes()).is_ok())
     };
     if !firsts.iter().copied().all(reads) {
-        draft.unknown(table, "the replies differ in shape, and this template does not fit them all");
-    }
-    if !repeats.iter().copied().all(reads) {
+        draft.seen(table, "a reply lacked a value, or had one of the wrong type; a run cannot pass that");
+    } else if !repeats.iter().copied().all(reads) {
         describe_repeats(draft, route, &learned, &samples);
+    } else if !repeats.is_empty() {
+        draft.unset(table, "repeat_body");
     }
     Ok(())
 }
@@ -85,7 +86,7 @@ fn source(learned: &Learned) -> String {
 fn describe_repeats(draft: &mut Draft, route: Route, first: &Learned, samples: &[Sample]) {
     let repeats = samples.iter().filter(|sample| sample.is_repeat);
     let repeats: Vec<Sample> = repeats.map(|sample| Sample { is_repeat: false, ..sample.clone() }).collect();
-    let repeat = learn(&with_blessings(&repeats), holes::of(route), &BLESSING_HOLES);
+    let repeat = learn(&with_blessings(&repeats), if route == Route::Append { &RECEIPT } else { &SUMMARY });
     if RECEIPT_HOLES.iter().all(|hole| repeat.places.contains_key(hole) || !first.places.contains_key(hole)) {
         draft.set(route.name(), "repeat_body", source(&repeat));
     } else {
@@ -95,7 +96,7 @@ fn describe_repeats(draft: &mut Draft, route: Route, first: &Learned, samples: &
 
 fn shape(route: Route, samples: &[Sample]) -> Result<Learned, String> {
     match route {
-        Route::Create | Route::Metadata => Ok(learn(samples, holes::SUMMARY, &[])),
+        Route::Create | Route::Metadata => Ok(learn(samples, &SUMMARY)),
         Route::Read => page(samples),
         Route::Append => receipt(&with_blessings(samples)),
     }
@@ -103,11 +104,13 @@ fn shape(route: Route, samples: &[Sample]) -> Result<Learned, String> {
 
 fn remark_on(draft: &mut Draft, route: Route, learned: &Learned) {
     let (table, has) = (route.name(), |hole: &str| learned.places.contains_key(hole));
-    for hole in &learned.doubtful {
-        draft.guessed(
-            table,
-            format!("the place of `${hole}`, which did not always hold the right value; a run judges it"),
-        );
+    for (hole, place) in &learned.doubtful {
+        draft.seen(table, format!("`{place}` did not always hold the right `${hole}`; a run judges it"));
+    }
+    for (hole, place) in &learned.suspects {
+        let remark =
+            format!("whether `{place}` is a wrong `${hole}`; it is not judged until you put that hole there");
+        draft.unknown(table, remark);
     }
     if !learned.unexplained.is_empty() {
         let fields = learned.unexplained.join(", ");
@@ -150,17 +153,19 @@ fn page(samples: &[Sample]) -> Result<Learned, String> {
         pages.push(page);
     }
 
-    let note = learn(&notes, holes::NOTE, &[]);
+    let note = learn(&notes, &NOTE);
     let is_missing = |hole: &&Hole| hole.is_required && !note.places.contains_key(hole.name);
     if let Some(hole) = holes::NOTE.iter().find(is_missing) {
         return Err(format!("its notes lack the `{}` that was appended (NS-13)", hole.name));
     }
-    let mut page = learn(&pages, holes::PAGE, &[]);
+    let mut page = learn(&pages, &PAGE);
     let place = json::find(&page.template, NOTES).unwrap_or_default();
     if let Some(placeholder) = page.template.pointer_mut(&place) {
         *placeholder = json!([NOTES, note.template]);
     }
-    page.doubtful.extend(note.doubtful);
+    let in_list = |(hole, place): (&'static str, String)| (hole, format!("{list}/*{place}"));
+    page.doubtful.extend(note.doubtful.into_iter().map(in_list));
+    page.suspects.extend(note.suspects.into_iter().map(in_list));
     page.unexplained.extend(note.unexplained.iter().map(|field| format!("{list}/*{field}")));
     Ok(page)
 }
@@ -181,11 +186,11 @@ fn list_pointer(page: &Sample) -> Option<String> {
 }
 
 fn receipt(samples: &[Sample]) -> Result<Learned, String> {
-    let mut learned = learn(samples, holes::RECEIPT, &BLESSING_HOLES);
+    let mut learned = learn(samples, &RECEIPT);
     if !RECEIPT_HOLES.iter().any(|hole| learned.places.contains_key(hole)) {
         // Nothing stayed the same on a retry. What the first reply had is then the receipt that a run must ask for.
         let firsts: Vec<Sample> = samples.iter().filter(|sample| !sample.is_repeat).cloned().collect();
-        learned = learn(&firsts, holes::RECEIPT, &BLESSING_HOLES);
+        learned = learn(&firsts, &RECEIPT);
     }
     if !learned.places.contains_key("blessing_kind") && !learned.places.contains_key("blessing_message") {
         let members =

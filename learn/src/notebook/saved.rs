@@ -19,7 +19,7 @@ use url::Url;
 use super::line::{Line, is_quota};
 use super::refusals::{is_refusal, says_no};
 use super::replies::Observation;
-use crate::json;
+use crate::{Setup, json};
 
 /// What the last `init` found. A notebook is created once, so the reply to that cannot be asked for again.
 #[derive(Default, Serialize, Deserialize)]
@@ -40,12 +40,9 @@ pub struct Saved {
 }
 
 impl Saved {
-    pub fn open(cx: &Context, url: &Url) -> Checked<Self> {
+    pub fn open(setup: &Setup, cx: &Context, url: &Url) -> Checked<Self> {
         let budget = Budget::open(cx.options(), Role::NotebookServer, url, budget::NOTEBOOKS)?;
-        let mut name = url.clone();
-        name.set_path(url.path().trim_end_matches('/'));
-        name.set_fragment(Some("init"));
-        let file = StateFile::new(cx.options(), Role::NotebookServer, &name)?;
+        let file = setup.memory(Role::NotebookServer, url)?;
         let saved = Self { memory: file.load()?, budget, file, free: VecDeque::new() };
         let notebooks = saved.budget.slots().filter_map(|slot| saved.notebook(slot));
         notebooks.for_each(|notebook| notebook.secrets().for_each(|secret| cx.conceal(secret)));

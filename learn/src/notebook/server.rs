@@ -18,7 +18,7 @@ use crate::draft::{Draft, OPTIONS};
 pub async fn study(setup: &Setup, draft: &mut Draft) -> Checked {
     let mut line = Line::open(setup).await?;
     let url = setup.target.url();
-    let mut saved = setup.budgeted_url().map(|url| Saved::open(&line.cx, url)).transpose()?;
+    let mut saved = setup.budgeted_url().map(|url| Saved::open(setup, &line.cx, url)).transpose()?;
     let mut binding = setup.binding.notebook.clone();
     let mut findings = survey(&mut line, &mut binding, saved.as_mut()).await?;
 

@@ -1,18 +1,19 @@
 //! `init` against the honest host, which speaks a known dialect and may be made to break a rule.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::rc::Rc;
-use std::sync::Arc;
 
-use sealcheck_harness::http::{self, Action};
-use sealcheck_harness::{Options, block_on};
+use sealcheck_harness::http::Action;
 use sealcheck_protocol::binding::Binding;
 use sealcheck_protocol::encoding::sha256_hex;
 use sealcheck_protocol::notebook::binding::NotebookBinding;
 use sealcheck_protocol::notebook::host::{Call, Caller, Host, Quotas, Rule};
 use sealcheck_protocol::notebook::reply::{Refusal, Reply, Route};
+use sealcheck_protocol::{Request, Response};
 
 use super::*;
+use crate::testing::{MISTAKES, fields_of, spoiled, studied, study_again_and_again};
 
 type Distortion = fn(&Host, &Call, &mut Reply);
 
@@ -26,24 +27,26 @@ fn bound(text: &str) -> NotebookBinding {
     Binding::parse("dialect", text).unwrap().notebook
 }
 
-fn study(mut host: Host, distort: Distortion) -> Checked<Studied> {
+fn study(host: Host, distort: Distortion) -> Checked<Studied> {
+    study_spoiled(host, distort, |_, response| response)
+}
+
+fn study_spoiled(
+    host: Host,
+    distort: Distortion,
+    spoil: impl Fn(Route, Response) -> Response + 'static,
+) -> Checked<Studied> {
     let exchanges = Rc::new(RefCell::new(Vec::new()));
-    host.quotas = Quotas::OFF;
     let (host, log) = (RefCell::new(host), Rc::clone(&exchanges));
-    let text = block_on(async {
-        let server = http::Host::start(async move |request, _| {
-            let mut host = host.borrow_mut();
-            let call = Call::parse(&request, "/stray-agents").unwrap();
-            let mut reply = host.handle(&call, Caller::default());
-            distort(&host, &call, &mut reply);
-            log.borrow_mut().push((call, reply.clone()));
-            Action::Reply(host.binding.render(&request, &reply))
-        })
-        .await?;
-        let target = format!("{}/stray-agents", server.origin()).parse().unwrap();
-        let options = Arc::new(Options { disposable: true, ..Options::default() });
-        draft(Some(&Setup { target, binding: Arc::default(), options }), None).await
-    })?;
+    let serve = move |request: &Request| {
+        let mut host = host.borrow_mut();
+        let call = Call::parse(request, "/stray-agents").unwrap();
+        let mut reply = host.handle(&call, Caller::default());
+        distort(&host, &call, &mut reply);
+        log.borrow_mut().push((call.clone(), reply.clone()));
+        spoil(call.route(), host.binding.render(request, &reply))
+    };
+    let text = studied("/stray-agents", serve, async |setup| draft(Some(setup), None).await)?;
     Ok(Studied { text, exchanges: exchanges.take() })
 }
 
@@ -168,6 +171,76 @@ fn a_broken_rule_is_never_learned() {
     }
 }
 
+/// Every field that the server's true binding reads gets every kind of wrong value.
+#[test]
+fn a_wrong_value_in_any_field_is_still_read_after_init() {
+    let renamed = r#"[notebook]
+        create.body = '{"data": {"notebookId": "$notebook_id"}}'
+        metadata.body = '{"notebookId": "$notebook_id", "sequence": "$head_sequence", "lastHash": "$head_hash", "count": "$head_sequence:copy"}'
+        read.body = '''{"tip": {"seq": "$head_sequence", "digest": "$head_hash"}, "rows": ["$notes", {"entryHash": "$hash",
+            "entry": {"version": "$version", "id": "$id", "seq": "$sequence", "prevHash": "$previous_hash",
+                      "nonce": "$nonce", "ciphertext": "$ciphertext"}}]}'''
+        append.body = '''{"notebookId": "$notebook_id", "entryId": "$id", "seq": "$sequence", "hash": "$hash", "prev": "$previous_hash",
+            "grace?": {"blessingKind": "$blessing_kind", "storedInNote?": "$stored_in_note"}}'''"#;
+    let (mut tried, mut hidden) = (0, Vec::new());
+    for dialect in ["", renamed] {
+        let spoken = bound(dialect);
+        let said = |(call, reply): &(Call, Reply)| {
+            (call.route(), spoken.render(&call.to_request("").unwrap(), reply))
+        };
+        let sound = study(host(dialect), |_, _, _| {}).unwrap();
+        assert_learned(dialect, &sound);
+        let successes =
+            sound.exchanges.iter().map(said).filter(|(_, response)| response.status().is_success());
+        let fields = successes
+            .flat_map(|(route, response)| fields_of(&response).into_iter().map(move |it| (route.name(), it)));
+        for (table, field) in BTreeSet::from_iter(fields) {
+            for (name, mistake) in MISTAKES {
+                let place = field.clone();
+                let spoil = move |route: Route, response| match route.name() == table {
+                    true => spoiled(&response, &place, mistake),
+                    false => response,
+                };
+                let Ok(Studied { text, exchanges }) =
+                    study_spoiled(host(dialect), |_, _, _| {}, spoil.clone())
+                else {
+                    continue;
+                };
+                let notices = |binding: &NotebookBinding| {
+                    let differs = |(route, honest): (Route, Response)| {
+                        let read = binding.read(route, &spoil(route, honest.clone()));
+                        read.is_err() || read != binding.read(route, &honest)
+                    };
+                    exchanges.iter().map(said).any(differs)
+                };
+                let is_no_head_yet = table == "create" && field.starts_with("/head") && name == "null";
+                tried += 1;
+                if notices(&spoken) && !notices(&bound(&text)) && !is_no_head_yet {
+                    hidden.push(format!("{name} at {field} of {table}"));
+                }
+            }
+        }
+    }
+    assert!(hidden.is_empty() && tried > 200, "of {tried}: {hidden:#?}");
+}
+
+#[test]
+fn a_servers_own_ids_and_hashes_are_not_taken_for_the_protocols() {
+    for dialect in [
+        r#"append.body = '{"receipt": {"id": "$fresh_uuid", "entry": "$id"}, "blessing?": "$blessing_kind"}'"#,
+        r#"append.body = '{"receipt_id": "$fresh_id", "hash": "$hash", "blessing?": "$blessing_kind"}'"#,
+        r#"append.body = '{"digest": "$fresh_id", "seal": "$hash", "blessing?": "$blessing_kind"}'"#,
+        r#"metadata.body = '{"id": 17, "name": "$notebook_id", "version": "2.1", "created": "$now"}'"#,
+    ] {
+        let dialect = format!("[notebook]\n{dialect}");
+        let studied = study(host(&dialect), |_, _, _| {}).unwrap();
+        assert_learned(&dialect, &studied);
+        for hole in ["$fresh_id", "$fresh_uuid", "$now"] {
+            assert_eq!(studied.text.contains(hole), dialect.contains(hole), "{}", studied.text);
+        }
+    }
+}
+
 #[test]
 fn a_wrong_hash_and_a_missing_check_are_reported() {
     let mut faulty = host("");
@@ -201,7 +274,39 @@ fn a_secret_that_a_server_echoes_stays_out_of_the_file() {
             summary.id = call.capability().map(Into::into);
         }
     };
-    let Studied { text, exchanges } = study(host(""), leak).unwrap();
+    let dialect = r#"notebook.metadata.body = '{"echo": "$notebook_id"}'"#;
+    let Studied { text, exchanges } = study(host(dialect), leak).unwrap();
     assert!(text.contains("[masked]"), "{text}");
     assert!(exchanges.iter().filter_map(|(call, _)| call.capability()).all(|secret| !text.contains(secret)));
+}
+
+#[test]
+fn no_failure_spends_more_than_the_budget() {
+    let mishaps: [fn(Route, Response) -> Action; 4] = [
+        |route, reply| if route == Route::Create { Action::HangUp } else { Action::Reply(reply) },
+        |route, mut reply| {
+            if route == Route::Create {
+                *reply.status_mut() = http::StatusCode::BAD_GATEWAY;
+            }
+            Action::Reply(reply)
+        },
+        |route, mut reply| {
+            if route != Route::Create {
+                *reply.status_mut() = http::StatusCode::UNAUTHORIZED;
+            }
+            Action::Reply(reply)
+        },
+        |_, reply| Action::Reply(reply.map(|_| "{}".into())),
+    ];
+    for (index, mishap) in mishaps.into_iter().enumerate() {
+        let kept = Rc::new(RefCell::new(host("")));
+        let host = Rc::clone(&kept);
+        let serve = move |request: &Request| {
+            let (mut host, call) = (host.borrow_mut(), Call::parse(request, "/stray-agents").unwrap());
+            let reply = host.handle(&call, Caller::default());
+            mishap(call.route(), host.binding.render(request, &reply))
+        };
+        study_again_and_again("/stray-agents", serve, async |setup| draft(Some(setup), None).await);
+        assert!((1..=2).contains(&kept.borrow().notebooks.len()), "mishap {index}");
+    }
 }

@@ -1,6 +1,8 @@
 //! What goes wrong with a binding file, and with a reply that a binding does not describe.
 
-/// A binding file that cannot be used.
+use super::Hole;
+
+/// A binding file that cannot be used. The message never quotes a value, since any may be a credential.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{file}:{line}: {message}")]
 pub struct BindingError {
@@ -28,6 +30,21 @@ pub fn excerpt(body: &[u8]) -> String {
         }
         _ => String::from_utf8_lossy(body).into_owned(),
     }
+}
+
+/// What a deserializer wanted, without its account of what it found.
+pub(super) fn expectation(message: &str) -> String {
+    message
+        .rsplit_once(", expected ")
+        .map_or_else(|| message.into(), |(_, wanted)| format!("expected {wanted}"))
+}
+
+/// A message about the unknown hole `typed`. That is quoted only if it is a slip of the pen, and so no password.
+pub(crate) fn unknown_hole(typed: &str, holes: &[Hole]) -> String {
+    let valid: Vec<String> = holes.iter().map(|hole| format!("${}", hole.name)).collect();
+    let is_a_slip = valid.iter().any(|name| strsim::damerau_levenshtein(typed, name) <= 2);
+    let quoted = if is_a_slip { format!(" `{typed}`") } else { String::new() };
+    format!("unknown hole{quoted}; {}", suggestion(typed, &valid))
 }
 
 /// The end of a message about the unknown name `typed`: the nearest of `valid`, and all of them.

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use toml::de::DeTable;
 use toml::{Table, Value};
 
-use super::error::{BindingError, suggestion};
+use super::error::{BindingError, expectation, suggestion};
 use super::template::{Hole, Template, TemplateError};
 
 /// The version of the binding format.
@@ -58,7 +58,7 @@ pub(super) fn read<T>(
 
     let mut table = Table::new();
     for default in defaults {
-        overlay(&mut table, default.parse().expect("the built-in binding is TOML"));
+        overlay(&mut table, default.parse().expect("a binding that has been read is TOML"));
     }
     overlay(&mut table, overrides);
 
@@ -168,7 +168,9 @@ impl Section<'_> {
     fn ask<T: DeserializeOwned>(&self, key: &str, asked: Asked) -> Result<Option<T>, BindingError> {
         self.file.asked.borrow_mut().insert(child(&self.path, key), asked);
         let value = self.table.get(key).cloned();
-        value.map(|value| value.try_into().map_err(|error| self.error(key, error.message()))).transpose()
+        value
+            .map(|value| value.try_into().map_err(|error| self.error(key, expectation(error.message()))))
+            .transpose()
     }
 
     /// A template ends on the last line of its setting, so lines are counted back from there.

@@ -9,10 +9,12 @@
 //! | `["$name", item]` | a list of items |
 //! | `{"$name.hole": item}` | a list of items, each under the value of its `hole` |
 //! | `{"$json": part}` | a part that travels as JSON inside a string |
+//! | `"$fresh_id"`, `"$now"` and the like | a value that is made up: rendered, never read |
 //! | anything else | a literal: rendered, never checked (`$$` is a leading `$`) |
 //!
 //! A source that does not start like JSON is plain text, with at most one hole.
 
+mod made;
 mod parse;
 mod read;
 mod render;
@@ -134,6 +136,14 @@ impl Template {
         &self.source
     }
 
+    /// Whether the template has a place for the hole `name`, even one that is never read.
+    pub fn renders(&self, name: &str) -> bool {
+        match &self.shape {
+            Shape::Json(part) => part.renders(&|rendered| rendered == name),
+            Shape::Plain { slot, .. } => slot.as_ref().is_some_and(|slot| slot.hole.name == name),
+        }
+    }
+
     /// Whether the template reads the hole `name`, at any depth.
     pub fn has(&self, name: &str) -> bool {
         match &self.shape {
@@ -146,6 +156,20 @@ impl Template {
 }
 
 impl Part {
+    /// Whether the part renders a hole whose name is `wanted`.
+    fn renders(&self, wanted: &dyn Fn(&str) -> bool) -> bool {
+        match self {
+            Self::Literal(_) => false,
+            Self::Slot(slot) => wanted(slot.hole.name),
+            Self::Object(members) => members.iter().any(|member| member.part.renders(wanted)),
+            Self::Tuple(parts) => parts.iter().any(|part| part.renders(wanted)),
+            Self::List { name, keyed_by, item } => {
+                wanted(name) || keyed_by.is_some_and(wanted) || item.renders(wanted)
+            }
+            Self::Embedded(part) => part.renders(wanted),
+        }
+    }
+
     /// Whether the part reads a hole whose name is `wanted`.
     fn reads(&self, wanted: &dyn Fn(&str) -> bool) -> bool {
         match self {

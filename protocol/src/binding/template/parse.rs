@@ -2,8 +2,9 @@
 
 use serde_json::{Map, Value};
 
+use super::made::MADE;
 use super::{Hole, Kind, MAX_DEPTH, Member, Part, Shape, Slot, Template, TemplateError};
-use crate::binding::error::suggestion;
+use crate::binding::unknown_hole;
 
 type Parsed<T> = Result<T, TemplateError>;
 
@@ -94,9 +95,7 @@ impl Scope<'_> {
                 }
                 Some(_) => {
                     let rule = "only `$json` and `$list.hole` can be keys, each alone in its object";
-                    return Err(
-                        self.error(key, format!("`{key}`: {rule}; write `${key}` for the literal key"))
-                    );
+                    return Err(self.error(key, format!("{rule}; write `$$` for a literal `$`")));
                 }
             }
             let name = key.strip_suffix('?');
@@ -124,7 +123,9 @@ impl Scope<'_> {
         let mut words = spelling.split(':');
         let hole = self.hole(words.next().unwrap_or_default())?;
         if matches!(hole.kind, Kind::List(_)) {
-            return Err(self.error(&token, format!(r#"a list is written ["{token}", one item's template]"#)));
+            return Err(
+                self.error(&token, format!(r#"a list is written ["${}", one item's template]"#, hole.name))
+            );
         }
         let mut slot = Slot { hole, as_text: false, is_read: !hole.is_echo };
         for modifier in words {
@@ -133,7 +134,7 @@ impl Scope<'_> {
                 "copy" => slot.is_read = false,
                 _ => {
                     let rule = "a hole may end in `:copy`, and a number in `:text`";
-                    return Err(self.error(&token, format!("`{token}`: {rule}")));
+                    return Err(self.error(&token, format!("`${}`: {rule}", hole.name)));
                 }
             }
         }
@@ -144,10 +145,9 @@ impl Scope<'_> {
     }
 
     fn hole(&self, name: &str) -> Parsed<Hole> {
-        self.holes.iter().find(|hole| hole.name == name).copied().ok_or_else(|| {
+        self.holes.iter().chain(MADE).find(|hole| hole.name == name).copied().ok_or_else(|| {
             let token = format!("${name}");
-            let valid: Vec<String> = self.holes.iter().map(|hole| format!("${}", hole.name)).collect();
-            self.error(&token, format!("unknown hole `{token}`; {}", suggestion(&token, &valid)))
+            self.error(&token, unknown_hole(&token, self.holes))
         })
     }
 

@@ -7,15 +7,16 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderValue, StatusCode};
 use serde_json::{Map, Value};
 
+use super::made::{MADE, completed};
 use super::{Part, Shape, Slot, Template, Values};
 use crate::Response;
 
 impl Template {
     pub fn render(&self, values: &Values) -> Vec<u8> {
         match &self.shape {
-            Shape::Json(part) => part.render(values).unwrap_or_default().to_string().into_bytes(),
+            Shape::Json(part) => part.render_whole(values).to_string().into_bytes(),
             Shape::Plain { before, slot, after } => {
-                let middle = slot.as_ref().and_then(|slot| slot.render(values)).map(unquoted);
+                let middle = slot.as_ref().and_then(|slot| slot.render(&completed(values))).map(unquoted);
                 format!("{before}{}{after}", middle.unwrap_or_default()).into_bytes()
             }
         }
@@ -42,6 +43,12 @@ fn unquoted(value: Value) -> String {
 }
 
 impl Part {
+    /// Renders a whole message, or one item of a list.
+    fn render_whole(&self, values: &Values) -> Value {
+        let has_made_holes = self.renders(&|name| MADE.iter().any(|hole| hole.name == name));
+        if has_made_holes { self.render(&completed(values)) } else { self.render(values) }.unwrap_or_default()
+    }
+
     fn render(&self, values: &Values) -> Option<Value> {
         match self {
             Self::Literal(value) => Some(value.clone()),
@@ -67,7 +74,7 @@ impl Part {
     fn render_each(&self, list: &Value, keyed_by: Option<&str>) -> Value {
         let Value::Array(items) = list else { return list.clone() };
         let render = |item: &Value| match item {
-            Value::Object(values) => self.render(values).unwrap_or_default(),
+            Value::Object(values) => self.render_whole(values),
             other => other.clone(),
         };
         match keyed_by {

@@ -91,10 +91,10 @@ fn a_bad_template_is_refused_at_its_line() {
         ("{\"a\": 1,\n\"b\": \"$sise\"}", 2, "unknown hole `$sise`; the nearest is `$size`"),
         ("{\"a\": 1,\n\n\"b\"}", 3, "the template is not JSON"),
         (r#"["$id", "$id"]"#, 1, "`$id` is read in two places"),
-        (r#"["$id:text"]"#, 1, "`$id:text`: a hole may end in"),
+        (r#"["$id:text"]"#, 1, "`$id`: a hole may end in"),
         (r#"{"a": "$checks"}"#, 1, "a list is written"),
         (r#"["$checks", "$passed"]"#, 1, "the template needs a place for `$name`"),
-        (r#"{"$id": 1}"#, 1, "`$id`: only `$json`"),
+        (r#"{"$id": 1}"#, 1, "only `$json`"),
         ("$id $size", 1, "a plain-text template has at most one hole"),
         (&deep, 1, "a template nests at most"),
     ] {
@@ -177,4 +177,20 @@ proptest! {
             }
         }
     }
+}
+
+#[test]
+fn each_item_has_a_made_up_id_of_its_own_and_keeps_it() {
+    const ROWS: &[Hole] = &[Hole::list("rows", &[Hole::number("n")])];
+    let template = Template::parse(r#"["$rows", ["$fresh_uuid", "$now", "$now_seconds"]]"#, ROWS).unwrap();
+    let render = |rows: Value| {
+        let body = template.render(&Values::from_iter([("rows".into(), rows)]));
+        serde_json::from_slice::<Vec<(String, String, i64)>>(&body).unwrap()
+    };
+    let (both, later) = (render(json!([{"n": 1}, {"n": 2}])), render(json!([{"n": 2}])));
+    assert!(both[0].0 != both[1].0 && both[1] == later[0], "{both:?} {later:?}");
+    let (uuid, time, seconds) = &both[0];
+    assert!("{uuid}".parse::<crate::notebook::binding::IdForm>().unwrap().accepts(uuid), "{uuid}");
+    assert_eq!(time.parse::<jiff::Timestamp>().unwrap().as_second(), *seconds);
+    assert!(jiff::Timestamp::now().as_second() - seconds < 600);
 }

@@ -27,8 +27,7 @@ impl Word {
         }
         let hole = holes.iter().find(|hole| text.strip_prefix('$') == Some(hole.name));
         hole.map(|hole| Self::Hole(hole.name)).ok_or_else(|| {
-            let valid: Vec<String> = holes.iter().map(|hole| format!("${}", hole.name)).collect();
-            format!("`{text}` is not a hole; a whole segment or query value can be {}", valid.join(", "))
+            format!("{}; a hole is a whole segment or query value", crate::binding::unknown_hole(text, holes))
         })
     }
 

@@ -57,6 +57,7 @@ const CHANGE: &[Hole] = &[
     Hole::text("key").required(),
     Hole::any("published_at"),
     Hole::any("replaced_at").echo(),
+    AGENT.echo(),
     Hole::text("kind").echo(),
     Hole::number("number").echo(),
     Hole::boolean("is_current").echo(),

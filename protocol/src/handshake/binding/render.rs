@@ -63,10 +63,12 @@ impl HandshakeBinding {
     fn history_values(&self, history: &History) -> Value {
         let time =
             |index: usize| history.changes.get(index)?.published_at.map(|at| self.history.times.write(at));
+        let agent_id = history.agent_id.as_ref().map(|id| self.agent_ids.write(id));
         let mut listed: Vec<Value> = (history.changes.iter().enumerate())
             .map(|(index, change)| {
                 json!({
                     "key": change.key,
+                    "agent_id": agent_id,
                     "kind": KEY_KIND,
                     "published_at": time(index),
                     "replaced_at": time(index + 1),
@@ -78,7 +80,7 @@ impl HandshakeBinding {
         let current = listed.last().filter(|_| history.ends_with_current).cloned().unwrap_or_default();
         listed.pop_if(|_| history.ends_with_current && !self.history.lists_current_key);
         json!({
-            "agent_id": history.agent_id.as_ref().map(|id| self.agent_ids.write(id)),
+            "agent_id": agent_id,
             "key": current["key"],
             "published_at": current["published_at"],
             "count": listed.len(),

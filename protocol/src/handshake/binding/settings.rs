@@ -25,7 +25,9 @@ impl HandshakeBinding {
         let [register, history, inbox, refusals] =
             ["register", "history", "inbox", "refusals"].map(|name| section.table(name));
         let (register, history, inbox, refusals) = (register?, history?, inbox?, refusals?);
-        let agents: Vec<Credentials> = section.get("agents")?;
+        let agents: Vec<Credentials> = section
+            .get("agents")
+            .map_err(|_| section.error("agents", r#"is a list of `{ agent_id = "…", api_key = "…" }`"#))?;
         let implicit_rooms = section.table("create_room")?.get("implicit")?;
         let is_replaced = |route| match route {
             Route::Register => !agents.is_empty() && !section.is_overridden("register"),

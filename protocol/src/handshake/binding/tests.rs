@@ -143,7 +143,7 @@ fn settings_that_cannot_work_are_refused() {
     for (setting, complaint) in [
         ("key.call = 'GET /keys/$agent_id'", "the protocol publishes"),
         ("credential = 'X-Key: $token'", "$api_key"),
-        ("inbox.call = 'GET /rooms/{id}'", "`{id}` is not a hole"),
+        ("inbox.call = 'GET /rooms/{id}'", "a hole is a whole segment"),
         ("inbox.call = 'GET /inbox'", "needs `$room_id`"),
         ("inbox.call = 'GET /in/$room_id?c=$cursor'", "needs `$cursor`"),
         ("create_room.request = '{}'", "needs `$members`"),

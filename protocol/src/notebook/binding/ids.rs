@@ -101,7 +101,7 @@ impl FromStr for IdForm {
         };
         parse().ok_or_else(|| {
             format!(
-                "{text:?} is no id form; write {{hex:N}}, {{text:N}} (N from 8 to {MAX_LENGTH}), {{uuid}} or {{ulid}}, \
+                "this is no id form; write {{hex:N}}, {{text:N}} (N from 8 to {MAX_LENGTH}), {{uuid}} or {{ulid}}, \
                  after any prefix that is safe in a URL path"
             )
         })

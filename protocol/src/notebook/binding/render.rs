@@ -1,12 +1,13 @@
 //! From a typed reply to the response that a client gets.
 
+use http::StatusCode;
 use serde_json::{Value, json};
 
 use super::NotebookBinding;
-use crate::binding::Values;
+use crate::binding::{Template, Values};
 use crate::notebook::entry::Head;
 use crate::notebook::limits::PAGE;
-use crate::notebook::reply::{Page, Reply, Route, Summary};
+use crate::notebook::reply::{Page, Refusal, Reply, Route, Summary};
 use crate::{Request, Response};
 
 /// One field of a reply, missing or replaced by any JSON.
@@ -29,6 +30,10 @@ impl NotebookBinding {
     pub fn render_spoiled(&self, request: &Request, reply: &Reply, spoil: &Spoil) -> Option<Response> {
         let mut values = hole_values(request, reply);
         let honest = self.render_values(reply, &values);
+        // A field with no place would still change a `$fresh_id`.
+        if !self.spelling_of(reply).is_ok_and(|(_, body)| body.renders(spoil.field)) {
+            return None;
+        }
         let fields = match spoil.note {
             Some(index) => values.get_mut("notes")?.get_mut(index)?.as_object_mut()?,
             None => &mut values,
@@ -41,18 +46,25 @@ impl NotebookBinding {
     }
 
     fn render_values(&self, reply: &Reply, values: &Values) -> Response {
+        match self.spelling_of(reply) {
+            Ok((status, body)) => body.response(status, values),
+            Err(refusal) => self.refusals.render(refusal),
+        }
+    }
+
+    fn spelling_of(&self, reply: &Reply) -> Result<(StatusCode, &Template), Refusal> {
         let (route, repeat) = match reply {
             Reply::Created { repeat, .. } => (Route::Create, *repeat),
             Reply::Metadata(_) => (Route::Metadata, false),
             Reply::Page(_) => (Route::Read, false),
             Reply::Appended { repeat, .. } => (Route::Append, *repeat),
-            Reply::Refused(refusal) => return self.refusals.render(*refusal),
+            Reply::Refused(refusal) => return Err(*refusal),
         };
         let success = self.success(route);
         if repeat {
-            success.repeat_body.as_ref().unwrap_or(&success.body).response(success.repeat_status, values)
+            Ok((success.repeat_status, success.repeat_body.as_ref().unwrap_or(&success.body)))
         } else {
-            success.body.response(success.status, values)
+            Ok((success.status, &success.body))
         }
     }
 }

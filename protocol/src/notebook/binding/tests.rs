@@ -177,6 +177,38 @@ fn each_id_form_accepts_and_is_recognised_from_its_own_ids() {
 }
 
 #[test]
+fn a_mistake_never_quotes_a_value() {
+    for text in [
+        "handshake.agents = ['§']",
+        "handshake.agents = '§'",
+        "handshake.agents = { '§' = 1 }",
+        "handshake.agents = [{ agent_id = 'a' api_key = '§' }]",
+        "handshake.agents = [{ agent_id = 'a', apikey = '§' }]",
+        "handshake.agents = [{ agent_id = 'a', api_key = 73914 }]",
+        "handshake.agents = [['a', '§', '§']]",
+        "handshake.agent_ids = '§'",
+        "handshake.credential = '§'",
+        "handshake.credential = ['X-Key: $§']",
+        "handshake.register.secret = §",
+        "handshake.register.secret = 73914",
+        "handshake.register.secret = '§",
+        "handshake.register.status = '§'",
+        "handshake.register.call = 'POST /agents?password=$§'",
+        "handshake.register.call = 'POST /{§}'",
+        r#"handshake.register.request = '{"password": "$§"}'"#,
+        r#"handshake.register.request = '{"password": "$secret:§"}'"#,
+        r#"handshake.register.request = '{"$§": 1}'"#,
+        r#"handshake.register.request = '{"password": §}'"#,
+        "handshake.register = '§'",
+        "notebook.entry_id = '§'",
+        "notebook.capability_hash = 'x, expected §'",
+    ] {
+        let message = refused(&text.replace('§', "hush73914"));
+        assert!(message.starts_with("b.toml:1: ") && !message.contains("73914"), "{text}: {message}");
+    }
+}
+
+#[test]
 fn a_mistake_gets_its_line_however_the_file_was_saved() {
     for (text, message) in [
         (
@@ -189,7 +221,7 @@ fn a_mistake_gets_its_line_however_the_file_was_saved() {
             "b.toml:2: unknown key `notebook.refusals.forbidden.cod`",
         ),
         ("\nformat = 2", "b.toml:2: `format`: this sealcheck reads format 1, not 2"),
-        ("[notebook]\nentry_id = 'hex'", "b.toml:2: `notebook.entry_id`: \"hex\" is no id form"),
+        ("[notebook]\nentry_id = 'hex'", "b.toml:2: `notebook.entry_id`: this is no id form"),
         ("[notebook.read]\nstatus = 404", "b.toml:2: `notebook.read.status`: a success has"),
         (
             "[notebook.create]\nbody = '''\n{\n\"a\": \"$head_has\"\n}\n'''",

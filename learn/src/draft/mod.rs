@@ -1,7 +1,8 @@
 //! One protocol's part of a binding file, as it is being worked out.
 
+mod file;
+
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use sealcheck_harness::{Checked, Stop};
 use sealcheck_protocol::binding::Binding;
@@ -14,14 +15,18 @@ pub const OPTIONS: &str = "";
 /// A protocol's tables, in the order of the file, each with what it describes.
 pub type Tables = &'static [(&'static str, &'static str)];
 
-/// Settings that differ from the default, and remarks, by table.
+const FILL_IN: &str = "FILL IN";
+const LABELS: [&str; 4] = ["Guessed", "Unknown", "Seen", FILL_IN];
+
+/// Settings and remarks, by table.
 #[derive(Clone)]
 pub struct Draft {
     protocol: &'static str,
     tables: Tables,
     default: Value,
     remarks: BTreeMap<&'static str, Vec<String>>,
-    settings: BTreeMap<&'static str, Vec<(String, Value)>>,
+    /// A key with no value was found not to apply.
+    settings: BTreeMap<&'static str, Vec<(String, Option<Value>)>>,
 }
 
 impl Draft {
@@ -38,13 +43,41 @@ impl Draft {
         path.try_fold(&self.default, |value, key| value.get(key))
     }
 
-    /// Sets `key`, in place of any earlier value, unless the default says the same.
+    /// Takes over every setting of a binding's table.
+    pub fn start_from(&mut self, settings: &Table) {
+        for (key, value) in settings {
+            match (self.tables.iter().find(|(table, _)| table == key), value) {
+                (Some((table, _)), Value::Table(inner)) => self.set_each(table, "", inner),
+                _ => self.set(OPTIONS, key, value.clone()),
+            }
+        }
+    }
+
+    fn set_each(&mut self, table: &'static str, prefix: &str, settings: &Table) {
+        for (key, value) in settings {
+            match value {
+                Value::Table(inner) if prefix.is_empty() => self.set_each(table, &format!("{key}."), inner),
+                _ => self.set(table, &format!("{prefix}{key}"), value.clone()),
+            }
+        }
+    }
+
+    /// Sets `key`, in place of any earlier value.
     pub fn set(&mut self, table: &'static str, key: &str, value: impl Into<Value>) {
         let value = value.into();
-        let is_default = self.default_of(table, key).is_some_and(|default| is_same(default, &value));
+        let default = self.default_of(table, key).filter(|default| is_same(default, &value)).cloned();
+        self.settle(table, key, default.or(Some(value)));
+    }
+
+    /// Records that `key`, which has no default, does not apply.
+    pub fn unset(&mut self, table: &'static str, key: &str) {
+        self.settle(table, key, None);
+    }
+
+    fn settle(&mut self, table: &'static str, key: &str, value: Option<Value>) {
         let settings = self.settings.entry(table).or_default();
         settings.retain(|(earlier, _)| earlier != key);
-        settings.extend((!is_default).then(|| (key.to_owned(), value)));
+        settings.push((key.to_owned(), value));
     }
 
     /// Records a choice that the evidence allows and does not force.
@@ -64,7 +97,7 @@ impl Draft {
 
     /// Asks the user for a setting, and shows its default to start from.
     pub fn fill_in(&mut self, table: &'static str, key: &str, remark: impl AsRef<str>) {
-        self.remark(table, "FILL IN", remark.as_ref());
+        self.remark(table, FILL_IN, remark.as_ref());
         let setting = self.default_of(table, key).map(|value| format!("{key} = {value}")).unwrap_or_default();
         self.remarks.entry(table).or_default().extend(setting.lines().map(Into::into));
     }
@@ -76,20 +109,33 @@ impl Draft {
         }
     }
 
-    pub fn text(&self) -> String {
+    /// Whether something is left for the user to fill in.
+    pub fn has_gaps(&self) -> bool {
+        self.remarks.values().flatten().any(|remark| remark.starts_with(FILL_IN))
+    }
+
+    /// The remarks, each after its table, for a user to read.
+    pub fn remarks(&self) -> Vec<String> {
+        let of_table = |&(table, _): &(&'static str, &str)| {
+            let remarks = self.remarks.get(table).into_iter().flatten().filter(|remark| is_remark(remark));
+            remarks.map(move |remark| format!("{} {remark}", self.header(table)))
+        };
+        self.tables.iter().flat_map(of_table).collect()
+    }
+
+    fn header(&self, table: &str) -> String {
+        format!("[{}{}{table}]", self.protocol, if table == OPTIONS { "" } else { "." })
+    }
+
+    /// The settings that differ from the default, credentials included.
+    pub(crate) fn text(&self) -> String {
         let mut text = String::new();
-        for &(table, about) in self.tables {
-            let remarks = self.remarks.get(table).into_iter().flatten().map(|remark| format!("# {remark}\n"));
-            let settings = self
-                .settings
-                .get(table)
-                .into_iter()
-                .flatten()
-                .map(|(key, value)| format!("{key} = {value}\n"));
-            let lines: String = remarks.chain(settings).collect();
-            if table == OPTIONS || !lines.is_empty() {
-                let dot = if table == OPTIONS { "" } else { "." };
-                let _ = write!(text, "\n# {about}\n[{}{dot}{table}]\n{lines}", self.protocol);
+        for (table, settings) in &self.settings {
+            let given = settings.iter().filter_map(|(key, value)| Some((key, value.as_ref()?)));
+            let changed = given.filter(|(key, value)| self.default_of(table, key) != Some(value));
+            let lines: String = changed.map(|(key, value)| format!("{key} = {value}\n")).collect();
+            if !lines.is_empty() {
+                text += &format!("{}\n{lines}", self.header(table));
             }
         }
         text
@@ -99,10 +145,13 @@ impl Draft {
     pub fn binding(&self) -> Checked<Binding> {
         Binding::parse("draft", &self.text()).map_err(|error| {
             Stop::inconclusive(format!("What was found makes no valid binding: {}.", error.message))
-                .received(self.text())
                 .diagnosis("Write the binding by hand, as docs/bindings.md describes.")
         })
     }
+}
+
+fn is_remark(line: &str) -> bool {
+    line.split_once(": ").is_some_and(|(label, _)| LABELS.contains(&label))
 }
 
 /// Templates are the same if they are the same JSON, whichever of their keys are optional.
