@@ -19,6 +19,7 @@ mod options;
 mod pool;
 mod process;
 mod record;
+pub mod recording;
 mod requirement;
 pub mod run;
 pub mod secrets;

@@ -9,7 +9,7 @@ use http::header::CONTENT_ENCODING;
 
 /// `body` without its content coding, or `None` if that is longer than `limit`. A body that is not what its header
 /// says is left as it came, for the binding to refuse.
-pub(super) fn decoded(headers: &HeaderMap, body: Bytes, limit: usize) -> Option<Bytes> {
+pub(crate) fn decoded(headers: &HeaderMap, body: Bytes, limit: usize) -> Option<Bytes> {
     let coding = headers.get(CONTENT_ENCODING).map(|value| value.as_bytes().to_ascii_lowercase());
     let decoder: Box<dyn Read> = match coding.as_deref() {
         Some(b"gzip" | b"x-gzip") => Box::new(MultiGzDecoder::new(&body[..])),

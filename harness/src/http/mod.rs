@@ -15,6 +15,7 @@ mod transport;
 pub use action::Action;
 pub use caching::fit_for_a_shared_cache;
 pub use caller::Caller;
+pub(crate) use coding::decoded;
 pub(crate) use endpoint::Endpoint;
 pub use host::{Host, serve};
 pub use mock::{HonestHost, Interceptors, MockHost, Received};
