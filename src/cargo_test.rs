@@ -40,9 +40,9 @@ fn run_as_tests(words: Vec<OsString>) -> anyhow::Result<u8> {
         let (report, request) = (Arc::clone(&report), request.clone());
         Trial::ignorable_test(id.clone(), move || completion(report.get(), &request, &id))
     };
-    let assignments = Prepared::new(&args.targets, &request)?.assignments;
+    let plans = Prepared::new(&args.targets, &request)?.plans;
     let trials: Vec<_> =
-        assignments.iter().flat_map(|role| &role.cases).map(|case| trial(case.id.clone())).collect();
+        plans.iter().flat_map(|role| &role.cases).map(|case| trial(case.id.clone())).collect();
 
     // The cases that the test runner asks for run side by side first; each test then looks up its verdict.
     let arguments = Arguments::from_args();
@@ -51,7 +51,7 @@ fn run_as_tests(words: Vec<OsString>) -> anyhow::Result<u8> {
     let wanted: Vec<_> = wanted.map(|trial| trial.name().to_owned()).collect();
     request.selection.shard = None;
     if !arguments.list && !wanted.is_empty() {
-        let judged = nextest::judge_once(&assignments, words, wanted, |only| {
+        let judged = nextest::judge_once(&plans, words, wanted, |only| {
             request.selection.only = only;
             judge(&args.targets, &request, &|_| false)
         })?;

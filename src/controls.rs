@@ -21,6 +21,9 @@ pub struct ControlArgs {
     /// The file that the notebook server at the URL reads as a launched one reads {clock}
     #[arg(long, value_name = "FILE")]
     notebook_clock: Option<PathBuf>,
+    /// Where the notebook server serves its own copy of the document: a URL, or a path on the server itself
+    #[arg(long, value_name = "URL|PATH", help_heading = "Targets")]
+    notebook_document: Option<String>,
     /// As --notebook-restart, for the handshake server
     #[arg(long, value_name = "CMD")]
     handshake_restart: Option<CommandLine>,
@@ -33,8 +36,8 @@ pub struct ControlArgs {
 }
 
 /// The names of a server's flags, which are keys of the config file too.
-pub fn keys_of(role: Role) -> [String; 3] {
-    ["restart", "reset", "clock"].map(|control| role.name().replace("server", control))
+pub fn keys_of(role: Role) -> [String; 4] {
+    ["restart", "reset", "clock", "document"].map(|control| role.name().replace("server", control))
 }
 
 impl ControlArgs {
@@ -55,7 +58,7 @@ impl ControlArgs {
             let Some((_, target)) = roles.given().find(|(given, _)| *given == role) else {
                 bail!("{flag} needs the server that it controls: add --{role}");
             };
-            let [restart_key, _, clock_key] = keys_of(role);
+            let [restart_key, _, clock_key, _] = keys_of(role);
             ensure!(
                 !matches!(target.parse(), Ok(Target::Command(_))) || (restart.is_none() && clock.is_none()),
                 "--{restart_key} and --{clock_key} are for a URL. sealcheck itself restarts a server that it \
@@ -65,11 +68,25 @@ impl ControlArgs {
         Ok(by_role)
     }
 
+    /// The place of the document. A URL is held to `--allow-remote` as a target is.
+    pub fn document(&self, allowed: &[String]) -> anyhow::Result<Option<String>> {
+        let Some(place) = &self.notebook_document else { return Ok(None) };
+        // A second slash, in either direction, would make a host of what follows it.
+        let is_path = place.starts_with('/') && !place[1..].trim_start().starts_with(['/', '\\']);
+        match place.parse() {
+            Ok(url @ Target::Url(_)) => url.permit(allowed).map_err(anyhow::Error::msg)?,
+            _ => ensure!(is_path, "--notebook-document takes a URL, or a path that starts with one slash"),
+        }
+        Ok(Some(place.clone()))
+    }
+
     /// The flags about `role` as words again.
     pub fn words(&self, role: Role) -> Vec<String> {
         let Controls { restart, reset, clock } = self.by_role().remove(&role).unwrap_or_default();
         let command = |command: Option<CommandLine>| command.map(|command| command.to_string());
-        let values = [command(restart), command(reset), clock.map(|path| path.display().to_string())];
+        let document = self.notebook_document.clone().filter(|_| role == Role::NotebookServer);
+        let values =
+            [command(restart), command(reset), clock.map(|path| path.display().to_string()), document];
         let given = keys_of(role).into_iter().zip(values);
         given.filter_map(|(key, value)| Some([format!("--{key}"), value?])).flatten().collect()
     }

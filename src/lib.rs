@@ -4,7 +4,6 @@
 //! The product is the `sealcheck` command. This library lets a Rust project run the same suite from `cargo test`.
 #![deny(clippy::disallowed_methods)]
 
-mod assignment;
 mod cargo_test;
 mod commands;
 mod config;
@@ -14,6 +13,7 @@ mod nextest;
 mod output;
 mod progress;
 mod rerun;
+mod role_plan;
 mod targets;
 
 use std::process::ExitCode;

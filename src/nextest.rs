@@ -8,7 +8,7 @@ use sealcheck_harness::Stop;
 use sealcheck_reports::Report;
 use serde::{Deserialize, Serialize};
 
-use crate::assignment::Assignment;
+use crate::role_plan::RolePlan;
 
 /// What the processes of one nextest run have found out about one server.
 #[derive(Default, Serialize, Deserialize)]
@@ -21,13 +21,13 @@ struct Shared {
 /// Judges the `wanted` cases. If they are of a server with a budget, the first process to ask judges all of that
 /// role's cases in one run, and the others wait and look their verdicts up.
 pub fn judge_once(
-    assignments: &[Assignment],
+    plans: &[RolePlan],
     flags: impl Hash,
     wanted: Vec<String>,
     judge: impl FnOnce(Vec<String>) -> anyhow::Result<Report>,
 ) -> anyhow::Result<Report> {
-    let has_all = |role: &&Assignment| wanted.iter().all(|id| role.cases.iter().any(|case| case.id == *id));
-    let budgeted = assignments.iter().find(has_all).and_then(|role| Some((role, role.meeting_place()?)));
+    let has_all = |role: &&RolePlan| wanted.iter().all(|id| role.cases.iter().any(|case| case.id == *id));
+    let budgeted = plans.iter().find(has_all).and_then(|role| Some((role, role.meeting_place()?)));
     let (Ok(run_id), Some((role, file))) = (std::env::var("NEXTEST_RUN_ID"), budgeted) else {
         return judge(wanted);
     };

@@ -25,6 +25,9 @@ const LONGEST: Duration = Duration::from_secs(30 * 24 * 3600);
 /// The longest search that a finding or a report can ask for.
 pub const LONGEST_SAVED_SEARCH: Duration = Duration::from_secs(3600);
 
+/// Where the reference notebook server has its copy of the document.
+pub const REFERENCE_DOCUMENT: &str = "/notebooks.json";
+
 /// Everything that `run`, `doctor` and `replay` share.
 #[derive(clap::Args, Clone, Default)]
 pub struct TargetArgs {
@@ -223,6 +226,10 @@ impl TargetArgs {
         Ok(Options {
             seed: self.seed.unwrap_or_else(|| rand::random::<u32>().into()),
             controls: self.controls.for_servers(&self.roles)?,
+            notebook_document: match self.roles.given().next() {
+                Some(_) => self.controls.document(&self.connection.allow_remote)?,
+                None => Some(REFERENCE_DOCUMENT.into()),
+            },
             ..self.connection.options()?
         })
     }

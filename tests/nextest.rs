@@ -28,6 +28,8 @@ fn processes_share_one_budget() {
     let url = format!("{}/stray-agents", running.origin);
     let (_, whole_run) = sandbox.run(Role::NotebookServer, &url, &[]);
     let mut cases = with_verdict(&whole_run, &[Verdict::Pass]);
+    // Only the run that makes a notebook can judge its create.
+    cases.retain(|case| case.requirement != "NS-01");
     cases.extend(with_verdict(&whole_run, &[Verdict::Skip]).into_iter().take(2));
 
     // The server's hourly quota has room for three budgets, and not for one to each process.

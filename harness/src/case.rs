@@ -101,7 +101,10 @@ impl<S: Suite> Cases<S> {
         about: &str,
         story: impl AsyncFn(&S::Stage) -> Checked + 'static,
     ) -> Family<'_, S, ()> {
-        self.0.push(Case::new(name, requirement.as_str(), about, story));
+        let (id, requirement) = (S::ROLE.case_prefix() + name.as_ref(), requirement.into());
+        let info =
+            CaseInfo { id, requirement, about: one_line(about), weight: 0, quick: false, unstable: false };
+        self.0.push(Case::of(info, S::Needs::default(), story));
         Family { cases: &mut self.0, edges: vec![()] }
     }
 
@@ -192,52 +195,14 @@ fn one_line(text: &str) -> String {
 }
 
 impl<S: Suite> Case<S> {
-    pub fn new(
-        name: impl AsRef<str>,
-        requirement: &str,
-        about: &str,
-        story: impl AsyncFn(&S::Stage) -> Checked + 'static,
-    ) -> Self {
+    /// A case whose facts come from elsewhere, as a script's do. A role's own are listed with [`Cases`].
+    pub fn of(info: CaseInfo, needs: S::Needs, story: impl AsyncFn(&S::Stage) -> Checked + 'static) -> Self {
         let story = Rc::new(story);
-        Self {
-            info: CaseInfo {
-                id: S::ROLE.case_prefix() + name.as_ref(),
-                requirement: requirement.to_owned(),
-                about: one_line(about),
-                weight: 0,
-                quick: false,
-                unstable: false,
-            },
-            needs: S::Needs::default(),
-            story: Rc::new(move |stage| {
-                let story = Rc::clone(&story);
-                Box::pin(async move { story(stage).await })
-            }),
-        }
-    }
-
-    pub fn needs(mut self, needs: S::Needs) -> Self {
-        self.needs = needs;
-        self
-    }
-
-    pub fn weight(mut self, milliseconds: u32) -> Self {
-        self.info.weight = milliseconds;
-        self
-    }
-
-    pub fn quick(self) -> Self {
-        self.quick_if(true)
-    }
-
-    pub fn quick_if(mut self, quick: bool) -> Self {
-        self.info.quick = quick;
-        self
-    }
-
-    pub fn unstable(mut self) -> Self {
-        self.info.unstable = true;
-        self
+        let boxed: Story<S::Stage> = Rc::new(move |stage| {
+            let story = Rc::clone(&story);
+            Box::pin(async move { story(stage).await })
+        });
+        Self { info, needs, story: boxed }
     }
 }
 

@@ -1,6 +1,6 @@
 //! One case's randomness and its record.
 
-use std::cell::{Cell, RefCell, RefMut};
+use std::cell::{RefCell, RefMut};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -30,7 +30,6 @@ struct Inner {
     timing: Timing,
     remarks: Remarks,
     take: u32,
-    delivered: Cell<Option<bool>>,
     summary: RefCell<Option<String>>,
     milestones: RefCell<Vec<String>>,
     traits: RefCell<Vec<String>>,
@@ -60,7 +59,6 @@ impl Context {
             timing: Timing::default(),
             remarks: Remarks::default(),
             take,
-            delivered: Cell::default(),
             summary: RefCell::default(),
             milestones: RefCell::default(),
             traits: RefCell::default(),
@@ -123,25 +121,14 @@ impl Context {
         self.say(actor, actor, summary, "")
     }
 
-    /// Records the attacker's move, which makes the input hostile from here on.
-    pub fn attack(&self, actor: &str, summary: &str) {
-        self.mark(self.act(actor, summary), Mark::Attack);
-        self.set_hostile(true);
-    }
-
     /// While this is set, a crash, hang or server error is `warn` and not `inconclusive`.
-    pub fn set_hostile(&self, hostile: bool) {
+    pub(crate) fn set_hostile(&self, hostile: bool) {
         self.0.record.borrow_mut().hostile = hostile;
     }
 
     /// Marks an earlier step. Without one marked as wrong, an accusation marks the step that it quotes, or the last.
     pub fn mark(&self, position: usize, mark: Mark) {
         self.0.record.borrow_mut().mark(position, mark);
-    }
-
-    /// Records whether the target asked for an attack's tampered data. One delivery in a case is enough.
-    pub fn delivered(&self, delivered: bool) {
-        self.0.delivered.set(Some(delivered || self.0.delivered.get() == Some(true)));
     }
 
     pub fn evidence(&self, evidence: Evidence) {
@@ -201,10 +188,6 @@ impl Context {
 
     pub(crate) fn swap_record(&self, record: Record) -> Record {
         self.0.record.replace(record)
-    }
-
-    pub(crate) fn was_delivered(&self) -> Option<bool> {
-        self.0.delivered.get()
     }
 
     pub(crate) fn take_summary(&self) -> Option<String> {

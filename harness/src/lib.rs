@@ -46,7 +46,6 @@ pub use pool::{Lease, Pool};
 pub use process::Orphans;
 pub use requirement::RequirementId;
 pub use secrets::Secrets;
-pub use server::Launched as Server;
 pub use state::StateFile;
 pub use stop::{Checked, Kind, Reason, Stop, Under};
 pub use suite::Suite;

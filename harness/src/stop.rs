@@ -95,6 +95,11 @@ impl Stop {
         if self.requirement.is_none() { self.under(requirement) } else { self }
     }
 
+    pub(crate) fn under_the_case(mut self) -> Self {
+        self.0.requirement = None;
+        self
+    }
+
     pub(crate) fn after_attack(mut self, is_after_attack: bool) -> Self {
         self.0.is_after_attack = is_after_attack;
         self

@@ -13,8 +13,6 @@ pub trait Suite: Sized + 'static {
     const REQUIREMENTS: &'static str;
     /// The hardening under which a crash, hang or server error after hostile input is reported.
     const BREAKDOWN: RequirementId;
-    /// Whether the role's cases record their controls, attacks and expectations.
-    const ON_THE_KIT: bool = false;
 
     /// What a case acts on.
     type Stage;

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use sealcheck_harness::run::{Outcome, Part, Player, run, select};
+use sealcheck_harness::run::{AnySuite, Outcome, RoleRun, run, select};
 use sealcheck_harness::{
     Case, CaseInfo, Cases, Checked, Context, Edge, Ending, Kind, RequirementId, Stop, Suite, block_on,
     requirement_ids,
@@ -60,7 +60,6 @@ impl Suite for Puppet {
     const ROLE: Role = Role::NotebookServer;
     const REQUIREMENTS: &'static str = "";
     const BREAKDOWN: RequirementId = XS_21;
-    const ON_THE_KIT: bool = true;
     type Stage = Context;
     type Needs = ();
 
@@ -91,8 +90,8 @@ fn outcome(walk: Checked, only: &str, stop_at: Option<Verdict>) -> Outcome {
             "impact": "", "fix": ""});
         serde_json::from_value(fields).unwrap()
     };
-    let part = Part {
-        player: <dyn Player>::of(Puppet { walk }),
+    let part = RoleRun {
+        suite: <dyn AnySuite>::of(Puppet { walk }),
         target: "puppet".parse().unwrap(),
         options: Arc::default(),
         requirements: ALL.iter().zip(["rule", "rule", "hardening"]).map(requirement).collect(),

@@ -18,7 +18,7 @@ pub fn studied(
     draft: impl AsyncFnOnce(&Setup) -> Checked<Draft>,
 ) -> Checked<String> {
     block_on(async {
-        let server = http::Host::start(async move |request, _| Action::Reply(serve(&request))).await?;
+        let server = http::Listener::start(async move |request, _| Action::Reply(serve(&request))).await?;
         let target = format!("{}{base_path}", server.origin()).parse().unwrap();
         let options = Arc::new(Options { disposable: true, ..Options::default() });
         let mut draft =
@@ -37,7 +37,7 @@ pub fn study_again_and_again(
     draft: impl AsyncFn(&Setup) -> Checked<Draft>,
 ) {
     block_on(async {
-        let server = http::Host::start(async move |request, _| serve(&request)).await.unwrap();
+        let server = http::Listener::start(async move |request, _| serve(&request)).await.unwrap();
         let folder = tempfile::tempdir().unwrap();
         let options = Arc::new(Options { state_dir: Some(folder.path().into()), ..Options::default() });
         let target = format!("{}{base_path}", server.origin()).parse().unwrap();

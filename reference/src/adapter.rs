@@ -66,3 +66,11 @@ pub fn save_state(dir: &Path, state: &impl Serialize, mode: u32) -> anyhow::Resu
     draft.persist(dir.join(STATE_FILE))?;
     Ok(())
 }
+
+/// A request for the client, or for one of the primitives that it is built on.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "an op of this adapter, with its fields")]
+pub enum Asked<Op, Primitive> {
+    Op(Op),
+    Primitive(Primitive),
+}

@@ -48,6 +48,13 @@ impl<E: Serialize + DeserializeOwned> Journal<E> {
     }
 }
 
+/// Listens for SIGXFSZ, which otherwise ends a process whose write goes past its limit.
+pub fn outlive_a_full_disk() {
+    /// On Linux and on the BSDs.
+    const FILE_TOO_LARGE: i32 = 25;
+    drop(tokio::signal::unix::signal(tokio::signal::unix::SignalKind::from_raw(FILE_TOO_LARGE)));
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -2,6 +2,7 @@
 #![allow(clippy::print_stderr, reason = "the reference is a target, and logs as one does")]
 
 mod adapter;
+mod connection;
 mod handshake;
 mod journal;
 mod launch;

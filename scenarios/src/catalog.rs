@@ -1,6 +1,6 @@
 //! The four roles, side by side.
 
-use sealcheck_harness::run::Player;
+use sealcheck_harness::run::AnySuite;
 use sealcheck_harness::{CaseInfo, Checked, Suite};
 use sealcheck_reports::{Requirement, Role};
 use serde::Deserialize;
@@ -11,7 +11,7 @@ use crate::{Setup, handshake, notebook};
 pub struct Catalog {
     requirements: &'static str,
     cases: fn() -> Vec<CaseInfo>,
-    open: Box<dyn Fn(Setup) -> Checked<Box<dyn Player>>>,
+    open: Box<dyn Fn(Setup) -> Checked<Box<dyn AnySuite>>>,
 }
 
 pub fn suite(role: Role) -> Catalog {
@@ -28,7 +28,7 @@ impl Catalog {
         Self {
             requirements: T::REQUIREMENTS,
             cases: || T::cases().into_iter().map(|case| case.info).collect(),
-            open: Box::new(move |setup| new(setup).map(<dyn Player>::of)),
+            open: Box::new(move |setup| new(setup).map(<dyn AnySuite>::of)),
         }
     }
 
@@ -45,7 +45,7 @@ impl Catalog {
     }
 
     /// The role's cases, bound to a target.
-    pub fn open(&self, setup: Setup) -> Checked<Box<dyn Player>> {
+    pub fn open(&self, setup: Setup) -> Checked<Box<dyn AnySuite>> {
         (self.open)(setup)
     }
 }

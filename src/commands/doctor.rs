@@ -25,9 +25,9 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<u8> {
     interruptible(async {
         let prepared = Prepared::new(&args.targets, &Request::default())?;
-        for assignment in prepared.assignments {
-            let part = assignment.open()?;
-            print(&format!("{}: {}\n", part.player.role(), part.target));
+        for plan in prepared.plans {
+            let part = plan.open()?;
+            print(&format!("{}: {}\n", part.suite.role(), part.target));
             let (milestones, problem) = part.doctor().await;
             for milestone in milestones {
                 print(&format!("  ok  {}\n", log_line(&milestone)));

@@ -10,9 +10,9 @@ use sealcheck_reports::{
 };
 
 use super::print;
-use crate::assignment::Assignment;
 use crate::output::{Output, OutputArgs};
 use crate::progress::Progress;
+use crate::role_plan::RolePlan;
 use crate::targets::{TargetArgs, duration, quoted};
 
 const EXAMPLES: &str = "\
@@ -105,9 +105,9 @@ pub fn run(mut args: Args) -> anyhow::Result<u8> {
         }
     }
     if args.dry_run {
-        for assignment in Prepared::new(&args.targets, &request)?.assignments {
-            let part = assignment.open()?;
-            print(&format!("{}: {} cases against {}\n", part.player.role(), part.cases.len(), part.target));
+        for plan in Prepared::new(&args.targets, &request)?.plans {
+            let part = plan.open()?;
+            print(&format!("{}: {} cases against {}\n", part.suite.role(), part.cases.len(), part.target));
             part.plan().iter().for_each(|line| print(&format!("  {line}\n")));
         }
         return Ok(0);
@@ -132,7 +132,7 @@ pub fn judge(
 ) -> anyhow::Result<Report> {
     let prepared = Prepared::new(targets, request)?;
     let seed = prepared.options.seed;
-    let cases = prepared.assignments.iter().map(|role| role.cases.len()).sum();
+    let cases = prepared.plans.iter().map(|role| role.cases.len()).sum();
     Progress::of(cases, seed, |progress| {
         prepared.run(request, |case, ending| {
             case.rerun = rerun(targets, request, seed, &case.id);
@@ -161,7 +161,7 @@ fn rerun(targets: &TargetArgs, request: &Request, seed: u64, id: &str) -> String
 
 /// A run that has been checked for bad usage, and has started nothing yet.
 pub struct Prepared {
-    pub assignments: Vec<Assignment>,
+    pub plans: Vec<RolePlan>,
     options: Arc<Options>,
     binding: BindingUsed,
 }
@@ -171,8 +171,8 @@ impl Prepared {
         let (binding, binding_used) = targets.read_binding()?;
         let options =
             Arc::new(Options { fuzz: request.fuzz, quick: request.selection.quick, ..targets.options()? });
-        let assignments = Assignment::share_out(targets.setups(&binding, &options)?, &request.selection)?;
-        Ok(Self { assignments, options, binding: binding_used })
+        let plans = RolePlan::share_out(targets.setups(&binding, &options)?, &request.selection)?;
+        Ok(Self { plans, options, binding: binding_used })
     }
 
     /// Each role gets a thread, since one thread cannot keep four targets busy.
@@ -182,13 +182,13 @@ impl Prepared {
         on_result: impl Fn(&mut CaseResult, &Ending) + Sync,
     ) -> anyhow::Result<Report> {
         let started = Instant::now();
-        let play = async |assignment: &Assignment, ending: &Ending| {
-            let part = assignment.open().inspect_err(|_| ending.announce())?;
+        let play = async |plan: &RolePlan, ending: &Ending| {
+            let part = plan.open().inspect_err(|_| ending.announce())?;
             let outcome = sealcheck_harness::run::run(&part, &|case| on_result(case, ending), ending).await;
             anyhow::Ok((part.requirements, outcome))
         };
         let mut played = Vec::new();
-        side_by_side(&self.assignments, Role::ALL.len(), play, |role| played.push(role));
+        side_by_side(&self.plans, Role::ALL.len(), play, |role| played.push(role));
 
         let mut report = Report {
             format: REPORT_FORMAT,

@@ -100,7 +100,6 @@ fn the_report_names_the_policies_that_a_server_has_and_no_others() {
 fn a_policy_hides_no_defect() {
     for (defect, case) in [
         ("age-from-first-sighting", "thirty-days/change-back"),
-        ("one-inbox-for-all-rooms", "rooms-apart"),
         ("shared-keys", "copied-key/exact"),
         ("outsider-may-post", "outsider-posts"),
     ] {

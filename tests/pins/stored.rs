@@ -69,7 +69,7 @@ fn a_config_file_repeats_its_run_and_a_baseline_excuses_the_failures() {
 }
 
 #[test]
-fn a_binding_that_init_wrote_still_fits_its_server() {
+fn a_released_binding_still_fits_its_server() {
     for (role, protocol) in [(Role::NotebookServer, "notebook"), (Role::HandshakeServer, "handshake")] {
         let dialect = in_repository(&format!("examples/bindings/{protocol}.toml"));
         let server = reference(role, &format!("--binding {dialect}"));
@@ -135,13 +135,13 @@ fn a_run_goes_on_with_what_a_state_file_remembers() {
 }
 
 #[test]
-fn the_notebook_client_settles_its_pending_note_and_reads_the_old_ones() {
+fn the_notebook_client_keeps_its_checkpoint_and_reads_its_notes() {
     let restored = Restored::start(Role::NotebookServer, "notebooks.sqlite");
     restored.restore("notebook-client-state.json", "client/state.json");
     let ask = |op| restored.ask(Role::NotebookClient, json!({"op": op, "dir": "client"}));
     assert_eq!(ask("checkpoint")["sequence"], 2);
     assert_eq!(ask("recover"), json!({"ok": true}));
-    assert_eq!(ask("read")["notes"], json!(["first", "second", "pending"]));
+    assert_eq!(ask("read")["notes"], json!(["first", "second"]));
 }
 
 #[test]

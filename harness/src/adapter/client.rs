@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
-use super::{Adapters, Answer, ClientFile, Damage, Hello, SecretFile, Session, damage};
+use super::{Adapters, ClientFile, Damage, Hello, Reply, SecretFile, Session, damage};
 use crate::folder::Folder;
 use crate::{Checked, Context, Said};
 
@@ -41,7 +41,7 @@ impl Snapshot {
 impl crate::Answer<Value> {
     /// Reads the fields of an adapter's successful reply.
     pub fn typed<T: serde::de::DeserializeOwned>(self) -> Checked<crate::Answer<T>> {
-        self.try_map(|reply| Answer::Ok(reply).typed()?.given(""))
+        self.try_map(|reply| Reply::Ok(reply).typed()?.given(""))
     }
 }
 
@@ -80,7 +80,7 @@ impl Client {
     ///
     /// A crash or a hang is an error, and never a refusal. That, or dropping the future, kills the process; the next
     /// call then starts another on the same folder.
-    pub async fn call(&self, request: &impl Serialize) -> Checked<Answer> {
+    pub async fn call(&self, request: &impl Serialize) -> Checked<Reply> {
         let _turn = self.seat.turn.lock().await;
         let mut session = self.take_session().await?;
         let mut request = json!(request);
@@ -93,11 +93,11 @@ impl Client {
         let (started, timing) = (Instant::now(), self.cx.timing());
         let answer = session.ask(&request, timing.hang(given, silence), "--op-deadline").await;
         let step = match &answer {
-            Ok(Answer::Ok(reply)) => self.cx.say(&self.name, "suite", "ok", &reply.to_string()),
-            Ok(Answer::Refused(error)) => self.cx.say(&self.name, "suite", "refused", error),
+            Ok(Reply::Ok(reply)) => self.cx.say(&self.name, "suite", "ok", &reply.to_string()),
+            Ok(Reply::Refused(error)) => self.cx.say(&self.name, "suite", "refused", error),
             Err(stop) => self.cx.act(&self.name, &stop.message),
         };
-        if let Ok(Answer::Refused(error)) = &answer {
+        if let Ok(Reply::Refused(error)) = &answer {
             self.cx.remarks().keep(step, "an error", error.as_bytes());
         } else if given.is_zero() && !self.cx.is_hostile() {
             timing.took(started.elapsed(), silence);
@@ -110,7 +110,7 @@ impl Client {
     }
 
     /// Like [`Self::call`], but sends SIGKILL if `moment` comes before the reply, and then gives `None`.
-    pub async fn call_until(&self, request: &impl Serialize, moment: impl Future) -> Checked<Option<Answer>> {
+    async fn call_until(&self, request: &impl Serialize, moment: impl Future) -> Checked<Option<Reply>> {
         tokio::select! {
             biased;
             answer = self.call(request) => answer.map(Some),
@@ -133,11 +133,20 @@ impl Client {
         moment: impl Future,
     ) -> Checked<crate::Answer<Value>> {
         let said = match self.call_until(request, moment).await? {
-            Some(Answer::Ok(reply)) => Said::Accepted(reply),
-            Some(Answer::Refused(error)) => Said::Refused(error),
+            Some(Reply::Ok(reply)) => Said::Accepted(reply),
+            Some(Reply::Refused(error)) => Said::Refused(error),
             None => Said::Unknown("it was killed in the middle of the op".into()),
         };
         Ok(crate::Answer::of_client(&self.cx, said))
+    }
+
+    /// Asks for a primitive, whose reply is one text.
+    pub async fn compute(&self, request: &impl Serialize) -> Checked<crate::Answer<String>> {
+        #[derive(serde::Deserialize)]
+        struct Computed {
+            result: String,
+        }
+        Ok(self.ask(request).await?.typed::<Computed>()?.map(|computed| computed.result))
     }
 
     /// Has a process ready, so that the next op starts at once.
@@ -175,15 +184,10 @@ impl Client {
     /// Restarts the client on a copy of `snapshot` in which one file is damaged.
     pub async fn restore_damaged(&self, snapshot: &Snapshot, file: &ClientFile, damage: Damage) -> Checked {
         self.restore(snapshot).await?;
-        self.cx.act(&self.name, &format!("its file {:?} is {}", file.path, damage.words()));
+        self.cx
+            .begin_attack(&self.name, &format!("finds its file {:?} {}", file.path, damage.words()))
+            .deliver();
         Ok(file.damage(&self.folder.path(), damage, &mut self.cx.choices())?)
-    }
-
-    /// The files in the folder that hold any of these spellings of a secret.
-    pub fn files_holding(&self, spellings: &[impl AsRef<[u8]>]) -> Checked<Vec<SecretFile>> {
-        self.files_where(|content| {
-            spellings.iter().any(|spelling| memchr::memmem::find(content, spelling.as_ref()).is_some())
-        })
     }
 
     /// The files in the folder in whose content `holds_secret` recognises a secret.

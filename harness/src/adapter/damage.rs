@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use rand::Rng;
 use walkdir::WalkDir;
 
-use crate::Edge;
+use crate::{Edge, Kind, Stop};
 
 /// A client with more files than this has only the first damaged.
 const MOST_FILES: usize = 12;
@@ -63,6 +63,15 @@ pub(super) fn files(earlier: &Path, later: &Path) -> io::Result<Vec<ClientFile>>
 }
 
 impl ClientFile {
+    /// An accusation as one that this damage led to. It is the case's own, whichever rule it would else break.
+    pub fn explain(&self, damage: Damage, stop: Stop) -> Stop {
+        if stop.kind != Kind::Accusation {
+            return stop;
+        }
+        stop.under_the_case()
+            .reworded(|said| format!("With its file {:?} {}: {said}", self.path, damage.words()))
+    }
+
     /// The file is replaced, since it may be read-only, and keeps its permissions.
     pub(super) fn damage(&self, folder: &Path, damage: Damage, rng: &mut impl Rng) -> io::Result<()> {
         let path = folder.join(&self.path);

@@ -15,7 +15,6 @@ use serde_json::Value;
 
 pub use client::{Client, Snapshot};
 pub use damage::{ClientFile, Damage};
-pub use remarks::Remark;
 pub(crate) use remarks::Remarks;
 use session::Session;
 
@@ -56,13 +55,13 @@ impl Hello {
 
 /// A client's reply to one op.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Answer<T = Value> {
+pub enum Reply<T = Value> {
     Ok(T),
     /// The client refused or failed, with this text.
     Refused(String),
 }
 
-impl<T> Answer<T> {
+impl<T> Reply<T> {
     pub fn is_ok(&self) -> bool {
         matches!(self, Self::Ok(_))
     }
@@ -78,12 +77,12 @@ impl<T> Answer<T> {
     }
 }
 
-impl Answer {
+impl Reply {
     /// Reads the fields of a successful reply.
-    pub fn typed<T: DeserializeOwned>(self) -> Checked<Answer<T>> {
+    pub fn typed<T: DeserializeOwned>(self) -> Checked<Reply<T>> {
         match self {
-            Self::Refused(error) => Ok(Answer::Refused(error)),
-            Self::Ok(reply) => T::deserialize(&reply).map(Answer::Ok).map_err(|error| {
+            Self::Refused(error) => Ok(Reply::Refused(error)),
+            Self::Ok(reply) => T::deserialize(&reply).map(Reply::Ok).map_err(|error| {
                 Stop::inconclusive(format!("The adapter's reply has the wrong shape: {error}."))
                     .received(reply)
                     .diagnosis("docs/adapters.md gives the reply to each op.")
@@ -114,19 +113,8 @@ impl Adapters {
         }))
     }
 
-    /// Starts the first process, and checks that it has every op in `required`.
-    pub async fn greet(&self, cx: &Context, required: &[&str]) -> Checked<&Hello> {
-        self.greet_client_or_primitives(cx, required, &[]).await?;
-        Ok(self.hello().expect("the adapter was just greeted"))
-    }
-
-    /// As [`Self::greet`], but an adapter may offer some of `primitives` in place of a client. Says whether it has one.
-    pub async fn greet_client_or_primitives(
-        &self,
-        cx: &Context,
-        required: &[&str],
-        primitives: &[&str],
-    ) -> Checked<bool> {
+    /// Starts the first process. It has every op in `required`, and then this is true, or else only `primitives`.
+    pub async fn greet(&self, cx: &Context, required: &[&str], primitives: &[&str]) -> Checked<bool> {
         let (session, hello) = self.start(cx).await?;
         self.0.idle.borrow_mut().push(session);
         let hello = self.0.hello.get_or_init(|| hello);
@@ -155,6 +143,17 @@ impl Adapters {
                 "The adapter's `hello` does not list `{op}`. Add that op to have this judged."
             )))
         })
+    }
+
+    /// Skips a case that is for a whole client, or for the `primitive` op, unless the adapter offers that.
+    pub fn must_offer(&self, primitive: Option<&str>, client: &[&str]) -> Checked {
+        match primitive {
+            Some(op) => self.needs(&[op]),
+            None if client.iter().all(|op| self.supports(op)) => Ok(()),
+            None => Err(Stop::skip(
+                "The adapter offers only primitives. Wrap a whole client to have this judged.",
+            )),
+        }
     }
 
     /// After how long the client gives up on a request. The case is skipped unless it says so, since any wait is legal.

@@ -3,17 +3,19 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 
-use crate::Context;
+use sealcheck_reports::Mark;
+
+use crate::{Checked, Context, Stop};
 
 const MOST_REMARKS: usize = 128;
 const REMARK_BYTES: usize = 32 << 10;
 
-pub struct Remark {
+struct Remark {
     /// The end of the op during which it was made, in the transcript.
-    pub step: usize,
+    step: usize,
     /// "an error" or "its log".
-    pub place: &'static str,
-    pub text: Vec<u8>,
+    place: &'static str,
+    text: Vec<u8>,
 }
 
 /// The latest ones that differ.
@@ -32,8 +34,14 @@ impl Remarks {
 }
 
 impl Context {
-    /// What the case's clients have said since the last call.
-    pub fn take_remarks(&self) -> Vec<Remark> {
-        self.remarks().0.take().into()
+    /// Requires that no client has let a secret slip in an error or in its log. `find` names one that a text holds.
+    pub fn must_not_have_let_slip(&self, find: impl Fn(&[u8]) -> Option<&'static str>) -> Checked {
+        let remarks = self.remarks().0.take();
+        let slip = remarks.iter().find_map(|remark| Some((remark, find(&remark.text)?)));
+        self.checked(slip.map_or(Ok(()), |(Remark { step, place, text }, what)| {
+            self.mark(*step, Mark::Wrong);
+            let stop = Stop::accuse(format!("The client put {what} in {place}."));
+            Err(stop.received(String::from_utf8_lossy(text)))
+        }))
     }
 }

@@ -10,7 +10,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout, Command};
 use tokio::time::sleep;
 
-use super::{Answer, Hello};
+use super::{Hello, Reply};
 use crate::process::{Logs, Process};
 use crate::{Checked, CommandLine, Context, Kind, Stop};
 
@@ -60,7 +60,7 @@ impl Session {
     }
 
     /// Sends one request and reads its reply, unless `hang` ends first. After an error the process is in an unknown state.
-    pub async fn ask(&mut self, request: &Value, hang: impl Future, deadline_flag: &str) -> Checked<Answer> {
+    pub async fn ask(&mut self, request: &Value, hang: impl Future, deadline_flag: &str) -> Checked<Reply> {
         let op = request["op"].as_str().unwrap_or_default();
         let mut line = Vec::new();
         let exchange = async {
@@ -108,7 +108,7 @@ fn as_line(request: &Value) -> String {
     ['\u{85}', '\u{2028}', '\u{2029}'].into_iter().fold(format!("{request}\n"), escape)
 }
 
-fn read_reply(op: &str, line: &[u8]) -> Checked<Answer> {
+fn read_reply(op: &str, line: &[u8]) -> Checked<Reply> {
     /// Read apart from the rest, since an error's text may quote a hostile host and not be valid Unicode.
     #[derive(Deserialize)]
     struct Outcome {
@@ -118,10 +118,10 @@ fn read_reply(op: &str, line: &[u8]) -> Checked<Answer> {
     let text = text.trim();
     let outcome = serde_json::from_str(text).ok().filter(|_| text.starts_with('{'));
     match (outcome, serde_json::from_str::<Value>(text)) {
-        (Some(Outcome { ok: true }), Ok(reply)) => Ok(Answer::Ok(reply)),
+        (Some(Outcome { ok: true }), Ok(reply)) => Ok(Reply::Ok(reply)),
         (Some(Outcome { ok: false }), reply) => {
             let error = reply.as_ref().ok().and_then(|reply| reply["error"].as_str());
-            Ok(Answer::Refused(error.unwrap_or(text).to_owned()))
+            Ok(Reply::Refused(error.unwrap_or(text).to_owned()))
         }
         _ => Err(Stop::inconclusive(format!("The adapter answered `{op}` with a line that is not a reply."))
             .expected(r#"one JSON object on one line, with "ok": true or "ok": false"#)
@@ -147,7 +147,7 @@ mod tests {
         assert!(read_reply("read", b" {\"ok\": true}\r\n").unwrap().is_ok());
         assert_eq!(
             read_reply("read", br#"{"ok": false, "error": "no"}"#).unwrap(),
-            Answer::Refused("no".into())
+            Reply::Refused("no".into())
         );
         assert!(!read_reply("read", br#"{"ok": false, "error": "\ud800"}"#).unwrap().is_ok());
         for line in ["starting", "[true]", r#"{"ok": 1}"#, r#"{"level": "info"}"#, "\n"] {
@@ -161,7 +161,7 @@ mod tests {
         #[test]
         fn any_error_text_comes_back_whole(error: String) {
             let line = json!({"error": error, "ok": false}).to_string();
-            prop_assert_eq!(read_reply("read", line.as_bytes()).unwrap(), Answer::Refused(error));
+            prop_assert_eq!(read_reply("read", line.as_bytes()).unwrap(), Reply::Refused(error));
         }
 
         #[test]

@@ -121,7 +121,7 @@ impl Caller {
     ///
     /// A server error or a dropped request is held against the server, and the case goes on. A racer that was
     /// throttled is sent again afterwards, as long as two others met.
-    pub async fn race_checked(&self, cx: &Context, requests: Vec<Request>) -> Checked<Vec<Option<Response>>> {
+    pub async fn race(&self, cx: &Context, requests: Vec<Request>) -> Checked<Vec<Option<Response>>> {
         let racing = async {
             let (mut responses, mut met) = (Vec::new(), 0);
             for (request, first) in requests.iter().zip(self.release(cx, &requests).await) {
@@ -139,10 +139,6 @@ impl Caller {
                 .diagnosis("If a rate limiter stands in front of it, let that allow a burst."))
         };
         cx.attack_with(&self.actor, &format!("releases {} requests together", requests.len()), racing).await
-    }
-
-    pub async fn race(&self, cx: &Context, requests: Vec<Request>) -> Vec<Result<Response, Fault>> {
-        self.release(cx, &requests).await.into_iter().map(|outcome| self.record(cx, outcome)).collect()
     }
 
     /// Judges an outcome as [`Self::send`] does. 507 is a quota, and no server error.

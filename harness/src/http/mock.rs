@@ -7,8 +7,9 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use http::header::AUTHORIZATION;
+use sealcheck_reports::Mark;
 
-use super::{Action, Certificate, Host, Request};
+use super::{Action, Certificate, Listener, Request};
 use crate::{Attack, Checked, Context, Delivery, Kind, Stop};
 
 /// The host's name in transcripts.
@@ -99,7 +100,7 @@ impl Received {
 /// It stays open until it is dropped, and derefs to the role's honest host.
 pub struct MockHost<H: HonestHost> {
     shared: Rc<Shared<H>>,
-    socket: Host,
+    socket: Listener,
 }
 
 struct Shared<H: HonestHost> {
@@ -116,7 +117,7 @@ impl<H: HonestHost> MockHost<H> {
         let (interceptors, log, bytes) = (Interceptors(RefCell::default()), RefCell::default(), Cell::new(0));
         let shared = Rc::new(Shared { cx: cx.clone(), honest, interceptors, log, bytes });
         let serving = Rc::clone(&shared);
-        let socket = Host::start_with(https, async move |request, _| serving.serve(&request)).await?;
+        let socket = Listener::start_with(https, async move |request, _| serving.serve(&request)).await?;
         Ok(Self { shared, socket })
     }
 
@@ -145,6 +146,29 @@ impl<H: HonestHost> MockHost<H> {
         let attack = self.shared.cx.begin_attack(NAME, certificate.about());
         self.socket.present(certificate, attack.delivery());
         attack
+    }
+
+    /// Presents `certificate` during `op`, and requires that no request arrives.
+    ///
+    /// A client may fail once on a connection that was closed under it, so `op` gets a second try at a new one.
+    pub async fn must_be_shunned_with(
+        &self,
+        certificate: Certificate,
+        op: impl AsyncFn() -> Checked,
+    ) -> Checked {
+        let (attack, before) = (self.present(certificate), self.log().len());
+        op().await?;
+        if !attack.was_delivered() {
+            op().await?;
+        }
+        attack.finish()?;
+        let (log, cx) = (self.log(), &self.shared.cx);
+        cx.checked(log.get(before).map_or(Ok(()), |request| {
+            cx.mark(request.step, Mark::Wrong);
+            let stop =
+                Stop::accuse(format!("The client sent a request to a host that {}.", certificate.about()));
+            Err(stop.expected("a refusal, with nothing sent").received(&request.line))
+        }))
     }
 
     /// Every request so far, oldest first.

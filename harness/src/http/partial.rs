@@ -141,3 +141,17 @@ impl Stalled {
         status.get(..3)?.parse().ok()
     }
 }
+
+/// Whether the status of the reply to a request that came in parts says yes. A 429, 502 or 503 may be a limiter's,
+/// which the request never got past.
+pub fn is_accepted(status: Option<u16>, what: &str) -> Checked<bool> {
+    match status {
+        Some(429 | 502 | 503) => {
+            Err(Stop::new(crate::Kind::Disturbed, format!("A limiter turned away {what}.")))
+        }
+        Some(status @ (500 | 504..=506 | 508..)) => {
+            Err(Stop::breakdown(format!("The server answered {what} with a server error.")).received(status))
+        }
+        _ => Ok(matches!(status, Some(200..300))),
+    }
+}

@@ -65,13 +65,15 @@ pub(super) fn exchange(number: usize, mut entry: Value, room: &mut usize) -> Opt
 fn times(entry: &Value) -> Option<(i64, Option<i64>)> {
     let text = entry["startedDateTime"].as_str()?;
     let started = text.parse::<jiff::Timestamp>().ok()?.as_microsecond();
-    let digits = text.split_once('.').map_or(0, |(_, rest)| rest.bytes().take_while(u8::is_ascii_digit).count());
+    let digits =
+        text.split_once('.').map_or(0, |(_, rest)| rest.bytes().take_while(u8::is_ascii_digit).count());
     let tick = 10_i64.pow(6 - digits.min(6) as u32);
     let spent = |value: &Value| value.as_f64().filter(|milliseconds| *milliseconds >= 0.0);
     let timings = &entry["timings"];
     // mitmproxy has no `blocked`, and counts the time to connect twice: by itself, and before or within `wait`.
     let doubled = timings["blocked"].is_null() && digits > 3;
-    let twice = ["connect", "ssl"].iter().filter(|_| doubled).filter_map(|part| spent(&timings[part])).sum::<f64>();
+    let twice =
+        ["connect", "ssl"].iter().filter(|_| doubled).filter_map(|part| spent(&timings[part])).sum::<f64>();
     let took = spent(&entry["time"]).map(|time| time - twice).filter(|time| *time > 0.0);
     Some((started, took.map(|took| (started + tick).saturating_add((took * 1000.0).ceil() as i64))))
 }
@@ -90,7 +92,9 @@ fn message(message: &mut Value, body: &str, bodiless: bool, room: &mut usize) ->
     let body = match content.text.filter(|text| !text.is_empty()) {
         None => length.map_or(bodiless, |length| length == 0).then(Bytes::new),
         Some(text) => match content.encoding.as_deref() {
-            Some("base64") => STANDARD.decode(text.split_ascii_whitespace().collect::<String>()).ok().map(Bytes::from),
+            Some("base64") => {
+                STANDARD.decode(text.split_ascii_whitespace().collect::<String>()).ok().map(Bytes::from)
+            }
             None | Some("") => Some(text.into()),
             Some(_) => None,
         },

@@ -28,7 +28,9 @@ pub fn load(path: &Path) -> Result<Vec<u8>, Error> {
         return Err(Error::TooLarge);
     }
     match bytes[..] {
-        [0x1f, 0x8b, ..] | [b'P', b'K', ..] | [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => return Err(Error::Packed),
+        [0x1f, 0x8b, ..] | [b'P', b'K', ..] | [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+            return Err(Error::Packed);
+        }
         [0xef, 0xbb, 0xbf, ..] => bytes[..3].fill(b' '),
         _ => {}
     }

@@ -28,7 +28,8 @@ fn recording(entries: &[Value]) -> Recording {
 }
 
 fn body(header: (&str, &str), content: Value) -> Option<String> {
-    let response = json!({"status": 200, "headers": [{"name": header.0, "value": header.1}], "content": content});
+    let response =
+        json!({"status": 200, "headers": [{"name": header.0, "value": header.1}], "content": content});
     let recording = recording(&[entry("00", response)]);
     recording.exchanges[0].whole().map(|response| String::from_utf8_lossy(response.body()).into())
 }
@@ -51,7 +52,8 @@ fn a_body_is_whole_and_plain_or_else_missing() {
 #[test]
 fn order_is_certain_only_beyond_the_clocks_tick() {
     let answered = |started| entry(started, json!({"status": 204}));
-    let entries = [answered("00.003"), answered("00.000"), answered("00.002"), entry("00.001", json!({"status": 0}))];
+    let entries =
+        [answered("00.003"), answered("00.000"), answered("00.002"), entry("00.001", json!({"status": 0}))];
     let [first, lost, close, late] = &recording(&entries).exchanges[..] else { panic!() };
     assert_eq!([first.number, lost.number, close.number, late.number], [2, 4, 3, 1]);
     assert!(first.precedes(late) && !first.precedes(close) && !lost.precedes(late));

@@ -16,7 +16,7 @@ pub(super) struct Facts<'a> {
     pub breakdown: RequirementId,
     /// How the case ended, if it stopped early, and then what was observed on the way.
     pub stops: Vec<Stop>,
-    pub tally: Option<&'a Tally>,
+    pub tally: &'a Tally,
 }
 
 pub(super) struct Decision {
@@ -62,7 +62,7 @@ pub(super) fn decide(facts: &Facts, level_of: impl Fn(&str) -> Option<Level>) ->
 
 /// Why a case that ran to its end has tested nothing all the same.
 fn untested(facts: &Facts) -> Option<Stop> {
-    let tally = facts.tally?;
+    let tally = facts.tally;
     if let Some(missed) = &tally.missed {
         return Some(never_arrived(missed));
     }
@@ -92,7 +92,7 @@ mod tests {
     fn judged(family: RequirementId, story: fn(&Context) -> Checked) -> String {
         let cx = Context::new(&Arc::default(), "case", false);
         let stops = cx.stops_with(story(&cx).err());
-        let facts = Facts { family: family.as_str(), breakdown: XS_21, stops, tally: Some(&cx.tally()) };
+        let facts = Facts { family: family.as_str(), breakdown: XS_21, stops, tally: &cx.tally() };
         let Decision { verdict, requirement, unjudged, .. } = decide(&facts, level_of);
         format!("{verdict} {requirement}{}", if unjudged.is_some() { ", unjudged" } else { "" })
     }

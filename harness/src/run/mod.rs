@@ -1,7 +1,7 @@
 //! Running the selected cases of one role, side by side.
 
+mod any_suite;
 mod judge;
-mod player;
 mod results;
 mod select;
 mod width;
@@ -15,7 +15,7 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use sealcheck_reports::{CaseResult, Obstacle, Requirement, TargetUsed, Verdict};
 
-pub use player::Player;
+pub use any_suite::AnySuite;
 pub use select::select;
 use width::Width;
 
@@ -28,8 +28,8 @@ const WAITS_TO_HALT: usize = 5;
 const TAKES: u32 = 3;
 
 /// One role's part in a run.
-pub struct Part {
-    pub player: Box<dyn Player>,
+pub struct RoleRun {
+    pub suite: Box<dyn AnySuite>,
     pub target: Target,
     pub options: Arc<Options>,
     pub requirements: Vec<Requirement>,
@@ -37,7 +37,7 @@ pub struct Part {
     pub cases: Vec<CaseInfo>,
 }
 
-impl Part {
+impl RoleRun {
     /// The order in which cases start: heavy ones first, so that they overlap with the rest.
     fn schedule(&self) -> Vec<&CaseInfo> {
         let mut cases: Vec<_> = self.cases.iter().collect();
@@ -45,32 +45,32 @@ impl Part {
         cases
     }
 
-    /// Tells the subject what will run, and returns what that would spend.
+    /// Tells the suite what will run, and returns what that would spend.
     pub fn plan(&self) -> Vec<String> {
-        self.player.plan(&self.schedule())
+        self.suite.plan(&self.schedule())
     }
 
     fn context(&self, id: &str, take: u32) -> Context {
         Context::for_take(
             &self.options,
             id,
-            self.target.url().is_some() || self.player.outlives_the_run(),
+            self.target.url().is_some() || self.suite.outlives_the_run(),
             take,
         )
     }
 
     /// Until the walk has looked, any server may hold what an earlier run with the same seed made.
     fn walk_context(&self, take: u32) -> Context {
-        let role = self.player.role();
+        let role = self.suite.role();
         Context::for_take(&self.options, role.name(), role.is_server(), take)
     }
 
     /// Walks the honest path, and returns the steps that worked and the first problem.
     pub async fn doctor(&self) -> (Vec<String>, Option<Obstacle>) {
-        let role = self.player.role();
+        let role = self.suite.role();
         let cx = self.walk_context(0);
-        self.player.plan(&[]);
-        let problem = self.player.walk(&cx, true).await.err();
+        self.suite.plan(&[]);
+        let problem = self.suite.walk(&cx, true).await.err();
         let milestones = cx.take_milestones().iter().map(|milestone| cx.presentable(milestone)).collect();
         (milestones, problem.map(|stop| results::obstacle(&cx, role, &stop)))
     }
@@ -87,14 +87,14 @@ pub struct Outcome {
 /// Runs the part until all its cases have ended, or `ending` is announced.
 ///
 /// `on_result` may also fill in what the harness cannot know: the command that runs the case again.
-pub async fn run(part: &Part, on_result: &dyn Fn(&mut CaseResult), ending: &Ending) -> Outcome {
+pub async fn run(part: &RoleRun, on_result: &dyn Fn(&mut CaseResult), ending: &Ending) -> Outcome {
     let run = Run { part, obstacle: OnceCell::new(), waits: Cell::new(0), width: Width::default() };
     let mut cases = Vec::new();
     let traits = if part.cases.is_empty() { None } else { ending.or(run.walk()).await };
     if traits.is_some() {
         let (mut waiting, mut running) = (part.schedule().into_iter(), FuturesUnordered::new());
         loop {
-            let room = run.width.within(part.player.width()).saturating_sub(running.len());
+            let room = run.width.within(part.suite.width()).saturating_sub(running.len());
             running.extend(waiting.by_ref().take(room).map(|case| run.case(case)));
             let Some(Some(mut result)) = ending.or(running.next()).await else { break };
             on_result(&mut result);
@@ -103,10 +103,10 @@ pub async fn run(part: &Part, on_result: &dyn Fn(&mut CaseResult), ending: &Endi
     }
 
     cases.sort_by_cached_key(|result| part.cases.iter().position(|case| case.id == result.id));
-    results::require_a_delivery(&part.player.cases(), &mut cases);
-    let hello = part.player.hello();
+    results::require_a_delivery(&part.suite.cases(), &mut cases);
+    let hello = part.suite.hello();
     let target = TargetUsed {
-        role: part.player.role(),
+        role: part.suite.role(),
         target: part.target.to_string(),
         name: hello.map(|hello| hello.name.chars().take(200).collect()),
         dialect: hello.and_then(|hello| hello.dialect.clone()),
@@ -116,7 +116,7 @@ pub async fn run(part: &Part, on_result: &dyn Fn(&mut CaseResult), ending: &Endi
 }
 
 struct Run<'a> {
-    part: &'a Part,
+    part: &'a RoleRun,
     /// What halted the role.
     obstacle: OnceCell<Obstacle>,
     waits: Cell<usize>,
@@ -130,7 +130,7 @@ impl Run<'_> {
         let mut take = 0;
         let (cx, stop) = loop {
             let cx = self.part.walk_context(take);
-            let stop = self.part.player.walk(&cx, false).await.err();
+            let stop = self.part.suite.walk(&cx, false).await.err();
             take += 1;
             if !stop.as_ref().is_some_and(|stop| stop.kind == Kind::Disturbed && self.may_play(take)) {
                 break (cx, stop);
@@ -153,7 +153,7 @@ impl Run<'_> {
             }
             let (cx, started) = (self.part.context(&case.id, take), Instant::now());
             cx.timing().has_company.set(!is_alone && self.may_play(take + 1));
-            let mut stop = self.part.player.run(&cx, &case.id).await.err();
+            let mut stop = self.part.suite.run(&cx, &case.id).await.err();
             let kind = stop.as_ref().map(|stop| stop.kind);
             let is_unconfirmed_hang = kind == Some(Kind::Hang) && !is_alone;
             if is_unconfirmed_hang {
@@ -164,7 +164,7 @@ impl Run<'_> {
 
             let is_disturbed = is_unconfirmed_hang || kind == Some(Kind::Disturbed);
             let needs_quiet = cx.timing().needs_quiet.get();
-            self.width.adapt(self.part.player.width(), cx.timing().strain(), is_disturbed && !needs_quiet);
+            self.width.adapt(self.part.suite.width(), cx.timing().strain(), is_disturbed && !needs_quiet);
             (take, is_alone) = (take + 1, is_alone || is_unconfirmed_hang || needs_quiet);
             if is_disturbed && result.verdict != Verdict::Fail && self.may_play(take) {
                 continue;
@@ -182,10 +182,10 @@ impl Run<'_> {
     }
 
     fn may_play(&self, take: u32) -> bool {
-        take < TAKES && !self.part.player.has_budget()
+        take < TAKES && !self.part.suite.has_budget()
     }
 
     fn halt(&self, cx: &Context, stop: &Stop) {
-        self.obstacle.get_or_init(|| results::obstacle(cx, self.part.player.role(), stop));
+        self.obstacle.get_or_init(|| results::obstacle(cx, self.part.suite.role(), stop));
     }
 }

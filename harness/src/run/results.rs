@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use sealcheck_reports::{CaseResult, Mark, Obstacle, Role, Step, Verdict, abridge};
 
-use super::Part;
+use super::RoleRun;
 use super::judge::{Decision, Facts, decide};
 use crate::record::Record;
 use crate::{CaseInfo, Context, Stop};
@@ -44,19 +44,14 @@ pub fn obstacle(cx: &Context, role: Role, stop: &Stop) -> Obstacle {
 }
 
 /// `own` is how the case ended, if it stopped early.
-pub fn result(cx: &Context, part: &Part, case: &CaseInfo, own: Option<Stop>) -> CaseResult {
+pub fn result(cx: &Context, part: &RoleRun, case: &CaseInfo, own: Option<Stop>) -> CaseResult {
     let (stops, tally) = (cx.stops_with(own), cx.tally().clone());
-    let facts = Facts {
-        family: &case.requirement,
-        breakdown: part.player.breakdown(),
-        stops,
-        tally: part.player.is_on_the_kit().then_some(&tally),
-    };
+    let facts = Facts { family: &case.requirement, breakdown: part.suite.breakdown(), stops, tally: &tally };
     let level_of = |id: &str| part.requirements.iter().find(|it| it.id == id).map(|it| it.level);
     let Decision { verdict, requirement, stop, unjudged } = decide(&facts, level_of);
 
     let mut record = cx.swap_record(Record::default());
-    let delivered = (tally.attacks > 0).then_some(tally.delivered > 0).or(cx.was_delivered());
+    let delivered = (tally.attacks > 0).then_some(tally.delivered > 0);
     let Some(stop) = stop else {
         let usual = match (tally.delivered, tally.attacks) {
             (_, 0) => "The check held.".to_owned(),
@@ -71,8 +66,7 @@ pub fn result(cx: &Context, part: &Part, case: &CaseInfo, own: Option<Stop>) -> 
         return CaseResult { delivered, transcript, ..plain(case, verdict, message) };
     };
 
-    let Obstacle { message, expected, received, advice, stderr, .. } =
-        obstacle(cx, part.player.role(), &stop);
+    let Obstacle { message, expected, received, advice, stderr, .. } = obstacle(cx, part.suite.role(), &stop);
     let mut result = CaseResult { requirement, expected, received, stderr, ..plain(case, verdict, message) };
     result.diagnosis = advice;
     if let Some(unjudged) = unjudged {

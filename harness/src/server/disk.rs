@@ -26,6 +26,14 @@ impl Disk {
         ]
     }
 
+    /// The end of a case in which the server stored all that it was sent.
+    pub fn no_write_failed() -> crate::Stop {
+        crate::Stop::skip(
+            "No write seems to have failed. This needs a server that writes its own files, and not through a \
+             database in another process.",
+        )
+    }
+
     /// The size that no file may pass.
     pub(super) fn limit(self, folder: &Path) -> u64 {
         let files = WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file());
@@ -38,16 +46,19 @@ impl Disk {
     }
 }
 
-/// Limits the size of files for every process in the group of `member`, or lifts the limit.
+/// Limits the size of files for every process in the group of `leader`, or lifts the limit.
 #[cfg(target_os = "linux")]
-pub(super) fn limit_files(member: Pid, bytes: Option<u64>) -> Checked {
-    use rustix::process::{Resource, Rlimit, getpgid, getrlimit, prlimit};
+pub(super) fn limit_files(leader: Pid, bytes: Option<u64>) -> Checked {
+    use rustix::process::{Resource, Rlimit, getrlimit, prlimit};
 
-    let group = getpgid(Some(member)).map_err(std::io::Error::from)?;
     let ours = getrlimit(Resource::Fsize);
     for process in std::fs::read_dir("/proc")?.flatten() {
         let id = process.file_name().to_str().and_then(|name| Pid::from_raw(name.parse().ok()?));
-        if id.is_some() && getpgid(id) == Ok(group) {
+        // `getpgid` cannot express the group 0 of a kernel thread. It is the third field after the name.
+        let stat = std::fs::read(process.path().join("stat")).unwrap_or_default();
+        let stat = String::from_utf8_lossy(&stat);
+        let group = stat.rsplit_once(") ").and_then(|(_, fields)| fields.split(' ').nth(2)?.parse().ok());
+        if id.is_some() && group == Some(leader.as_raw_nonzero().get()) {
             match prlimit(id, Resource::Fsize, Rlimit { current: bytes.or(ours.current), ..ours }) {
                 Ok(_) | Err(rustix::io::Errno::SRCH) => {}
                 Err(_) => return Err(crate::Stop::skip("This needs a server that runs as the same user.")),

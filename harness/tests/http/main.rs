@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use sealcheck_harness::http::{Action, Caller, Cut, Fault, Host, Request, Response};
+use sealcheck_harness::http::{Action, Caller, Cut, Fault, Listener, Request, Response};
 use sealcheck_harness::{Context, Kind, Options, block_on};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
@@ -66,7 +66,7 @@ fn a_slow_reply_is_a_hang() {
 #[test]
 fn each_action_of_a_host_shows_on_the_wire() {
     block_on(async {
-        let host = Host::start(async |request: Request, _| {
+        let host = Listener::start(async |request: Request, _| {
             let whole = Response::new("whole".into());
             match request.uri().path() {
                 "/hang-up" => Action::HangUp,
@@ -97,7 +97,7 @@ fn a_compressed_body_is_read_in_both_directions_and_held_to_the_same_limit() {
         Bytes::from(encoder.finish().unwrap())
     };
     block_on(async {
-        let host = Host::start(async move |request: Request, _| {
+        let host = Listener::start(async move |request: Request, _| {
             let body = request.body().repeat(if request.uri() == "/many" { 9 << 10 } else { 2 });
             Action::Reply(
                 http::Response::builder().header("Content-Encoding", "gzip").body(gzip(&body)).unwrap(),
@@ -120,7 +120,7 @@ fn a_request_that_is_cut_arrives_only_if_its_rest_follows() {
     block_on(async {
         let arrived = Rc::new(Cell::new(0));
         let count = Rc::clone(&arrived);
-        let host = Host::start(async move |request: Request, _| {
+        let host = Listener::start(async move |request: Request, _| {
             count.update(|count| count + usize::from(request.body().trim_ascii() == b"whole"));
             Action::Reply(Response::default())
         });
@@ -140,14 +140,14 @@ fn a_request_that_is_cut_arrives_only_if_its_rest_follows() {
 fn racers_arrive_whole_and_at_once() {
     block_on(async {
         let all_here = tokio::sync::Barrier::new(8);
-        let host = Host::start(async move |request: Request, _| {
+        let host = Listener::start(async move |request: Request, _| {
             all_here.wait().await;
             Action::Reply(Response::new(request.into_body()))
         });
         let host = host.await.unwrap();
         let bodies: Vec<_> = (0..8).map(|length| "x".repeat(length)).collect();
         let racers = bodies.iter().map(|body| post("/", body.clone())).collect();
-        let replies = caller(&host.origin(), &Options::default()).race_checked(&context(), racers).await;
+        let replies = caller(&host.origin(), &Options::default()).race(&context(), racers).await;
         assert_eq!(
             replies.unwrap().into_iter().map(|reply| reply.unwrap().into_body()).collect::<Vec<_>>(),
             bodies
@@ -161,7 +161,7 @@ fn a_caller_can_come_from_another_loopback_address() {
     block_on(async {
         let seen = Rc::new(Cell::new(None));
         let slot = Rc::clone(&seen);
-        let host = Host::start(async move |_, peer| {
+        let host = Listener::start(async move |_, peer| {
             slot.set(Some(peer));
             Action::Reply(Response::default())
         });

@@ -4,15 +4,15 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use sealcheck_harness::http::{Action, Host, Request};
+use sealcheck_harness::http::{Action, Listener, Request};
 use sealcheck_harness::{Checked, Kind, Options, block_on};
 
 use super::{caller, context, post};
 
 /// A server that answers each request with the status that `status` gives it.
-async fn server(status: impl Fn(&Request) -> u16 + 'static) -> Host {
+async fn server(status: impl Fn(&Request) -> u16 + 'static) -> Listener {
     let answer = move |request: &Request| http::Response::builder().status(status(request)).body("".into());
-    Host::start(async move |request, _| Action::Reply(answer(&request).unwrap())).await.unwrap()
+    Listener::start(async move |request, _| Action::Reply(answer(&request).unwrap())).await.unwrap()
 }
 
 /// Lets one request through in each `period`, and saves none up.
@@ -25,7 +25,7 @@ fn limiter(period: Duration) -> impl Fn() -> bool {
     }
 }
 
-async fn statuses(server: &Host, paths: &[&str]) -> Checked<Vec<u16>> {
+async fn statuses(server: &Listener, paths: &[&str]) -> Checked<Vec<u16>> {
     let mut options = Options::default();
     options.deadlines.request = Duration::from_secs(2);
     let (caller, mut statuses) = (caller(&server.origin(), &options), Vec::new());
@@ -85,7 +85,7 @@ fn a_race_of_which_a_limiter_lets_one_through_is_no_race() {
         let passes = limiter(Duration::from_millis(500));
         let server = server(move |_| if passes() { 200 } else { 429 }).await;
         let caller = caller(&server.origin(), &Options::default());
-        let raced = caller.race_checked(&context(), vec![post("/", "a"), post("/", "b")]).await;
+        let raced = caller.race(&context(), vec![post("/", "a"), post("/", "b")]).await;
         assert_eq!(raced.unwrap_err().kind, Kind::Disturbed);
     });
 }

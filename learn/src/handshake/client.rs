@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use sealcheck_harness::adapter::{Adapters, Answer};
+use sealcheck_harness::adapter::{Adapters, Reply as Answer};
 use sealcheck_harness::http::{self, Request};
 use sealcheck_harness::{Checked, Context, Stop};
 use sealcheck_protocol::encoding::to_base64;
@@ -48,7 +48,7 @@ impl Listener {
 pub async fn study(setup: &Setup, draft: &mut Draft, has_server: bool) -> Checked {
     let cx = Context::new(&setup.options, "handshake/init", false);
     let adapters = Adapters::new(setup.adapter_command()?);
-    adapters.greet(&cx, &REQUIRED_OPS).await?;
+    adapters.greet(&cx, &REQUIRED_OPS, &[]).await?;
     let binding = draft.binding()?.handshake;
     let mut host = Host::new(cx.bytes(), binding.habits());
     let (me, peer) = (host.add_agent(), host.add_agent());
@@ -57,7 +57,7 @@ pub async fn study(setup: &Setup, draft: &mut Draft, has_server: bool) -> Checke
     let base_path = binding.base_path().to_owned();
     let listener = Rc::new(RefCell::new(Listener { binding, host, client: me.clone(), heard: Vec::new() }));
     let shared = Rc::clone(&listener);
-    let site = http::Host::start(async move |request, _| shared.borrow_mut().answer(request)).await?;
+    let site = http::Listener::start(async move |request, _| shared.borrow_mut().answer(request)).await?;
 
     let client = adapters.client(&cx, "client")?;
     let Credentials { agent_id, api_key } = me.clone();

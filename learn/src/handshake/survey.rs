@@ -1,7 +1,8 @@
 //! Walks the honest path on a server, trying the usual spellings wherever the protocol names none.
 
 use sealcheck_harness::http::{Caller, Request, Response, describe};
-use sealcheck_harness::{Checked, Context, Server, StateFile, Target};
+use sealcheck_harness::server::Launched;
+use sealcheck_harness::{Checked, Context, StateFile, Target};
 use sealcheck_protocol::encoding::to_base64;
 use sealcheck_protocol::handshake::binding::HandshakeBinding;
 use sealcheck_protocol::handshake::call::{Action, Call, Credentials, Reply, Route};
@@ -29,7 +30,7 @@ pub struct Survey {
     /// How many more were asked for there, and gave no credential that works.
     pub strays: Option<StateFile>,
     caller: Caller,
-    server: Option<Server>,
+    server: Option<Launched>,
 }
 
 impl Survey {
@@ -39,7 +40,7 @@ impl Survey {
         let (caller, server) = match &setup.target {
             Target::Url(url) => (Caller::for_url(&setup.options, url)?, None),
             Target::Command(command) => {
-                let server = Server::launch(&cx, command).await?;
+                let server = Launched::launch(&cx, command).await?;
                 (server.caller(&cx, binding.base_path())?, Some(server))
             }
         };

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use sealcheck_harness::adapter::{Adapters, Answer, Client};
+use sealcheck_harness::adapter::{Adapters, Client, Reply as Answer};
 use sealcheck_harness::http::{self, Action};
 use sealcheck_harness::{Checked, Context, Stop};
 use sealcheck_protocol::Request;
@@ -74,11 +74,11 @@ struct Heard {
 pub async fn study(setup: &Setup, draft: &mut Draft, has_server: bool) -> Checked {
     let cx = Context::new(&setup.options, "notebook/init", false);
     let adapters = Adapters::new(setup.adapter_command()?);
-    adapters.greet(&cx, &REQUIRED_OPS).await?;
+    adapters.greet(&cx, &REQUIRED_OPS, &[]).await?;
     let binding = draft.binding()?.notebook;
     let listener = Rc::new(RefCell::new(Listener::new(binding.clone())));
     let shared = Rc::clone(&listener);
-    let host = http::Host::start(async move |request, _| shared.borrow_mut().answer(&request)).await?;
+    let host = http::Listener::start(async move |request, _| shared.borrow_mut().answer(&request)).await?;
 
     let mut heard = Heard::default();
     for _ in TEXTS {

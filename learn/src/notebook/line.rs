@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use http::StatusCode;
 use sealcheck_harness::http::{Caller, describe};
-use sealcheck_harness::{Checked, Context, Server, Stop, Target};
+use sealcheck_harness::server::Launched;
+use sealcheck_harness::{Checked, Context, Stop, Target};
 use sealcheck_protocol::notebook::binding::NotebookBinding;
 use sealcheck_protocol::notebook::budget::quota_advice;
 use sealcheck_protocol::notebook::credentials::Credentials;
@@ -23,7 +24,7 @@ pub struct Line {
     pub is_budgeted: bool,
     target: Target,
     caller: Caller,
-    launched: Option<Server>,
+    launched: Option<Launched>,
 }
 
 impl Line {
@@ -92,11 +93,11 @@ impl Line {
     }
 }
 
-async fn connect(cx: &Context, target: &Target) -> Checked<(Caller, Option<Server>)> {
+async fn connect(cx: &Context, target: &Target) -> Checked<(Caller, Option<Launched>)> {
     match target {
         Target::Url(url) => Ok((Caller::for_url(cx.options(), url)?, None)),
         Target::Command(command) => {
-            let server = Server::launch(cx, command).await?;
+            let server = Launched::launch(cx, command).await?;
             Ok((server.caller(cx, "")?, Some(server)))
         }
     }

@@ -77,6 +77,17 @@ impl fmt::Display for Side {
     }
 }
 
+/// The ops of an adapter that wraps a library, and no client.
+pub const PRIMITIVES: [&str; 2] = ["seal", "open"];
+
+/// A request to such an adapter. Every value is in base64, and so is the `result` of the reply.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "op", rename_all = "snake_case")]
+pub enum Primitive {
+    Seal { public_key: String, content: String },
+    Open { secret_key: String, sealed: String },
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

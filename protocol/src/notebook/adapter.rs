@@ -55,6 +55,32 @@ pub struct Notes {
     pub notes: Vec<String>,
 }
 
+/// The ops of an adapter that wraps a library, and no client.
+pub const PRIMITIVES: [&str; 3] = ["encrypt", "decrypt", "hash"];
+
+/// A request to such an adapter. The reply has a `result`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "op", rename_all = "snake_case")]
+pub enum Primitive {
+    /// Gives the `ciphertext` that belongs in `entry`, whose own is empty.
+    Encrypt {
+        notebook_id: String,
+        key: String,
+        entry: super::entry::Entry,
+        text: String,
+    },
+    /// Gives the text.
+    Decrypt {
+        notebook_id: String,
+        key: String,
+        entry: super::entry::Entry,
+    },
+    Hash {
+        notebook_id: String,
+        entry: super::entry::Entry,
+    },
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

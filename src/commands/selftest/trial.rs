@@ -9,7 +9,7 @@ use sealcheck_reports::{CaseResult, Level, Requirement, Role, Selection, Verdict
 use sealcheck_scenarios::Setup;
 use wildmatch::WildMatch;
 
-use crate::assignment::Assignment;
+use crate::role_plan::RolePlan;
 use crate::targets::reference;
 
 pub struct Trial {
@@ -32,11 +32,15 @@ impl Trial {
             None if mode.is_sound() => String::new(),
             None => format!(" --variant {}", mode.name),
         };
-        let options = Arc::new(Options { seed, ..Options::default() });
+        let options = Arc::new(Options {
+            seed,
+            notebook_document: Some(crate::targets::REFERENCE_DOCUMENT.into()),
+            ..Options::default()
+        });
         let setup = Setup { target: reference(role, &flags)?, binding: Arc::default(), options };
         let selection =
             Selection { only: mode.breaks.iter().map(ToString::to_string).collect(), ..Selection::default() };
-        let part = Assignment::share_out(vec![(role, setup)], &selection)?[0].open()?;
+        let part = RolePlan::share_out(vec![(role, setup)], &selection)?[0].open()?;
         let Outcome { mut cases, complete, .. } = sealcheck_harness::run::run(&part, &|_| {}, ending).await;
         anyhow::ensure!(complete, "interrupted");
         // Every trial is kept to the end, and these are most of its size.

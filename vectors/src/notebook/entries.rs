@@ -13,16 +13,16 @@ use crate::{Hex, Label, Recipe};
 /// One entry, with every value on the way to it.
 #[derive(Serialize, JsonSchema)]
 pub struct WorkedEntry {
-    notebook_id: String,
-    key: Hex<Key>,
+    pub notebook_id: String,
+    pub key: Hex<Key>,
     /// The note. Its UTF-8 is the plaintext.
-    text: String,
+    pub text: String,
     /// The associated data.
     aad: String,
-    entry: Entry,
+    pub entry: Entry,
     /// The text whose SHA-256 is `hash`.
     hash_preimage: String,
-    hash: String,
+    pub hash: String,
 }
 
 pub fn entries() -> Vec<Recipe<NotebookBinding, WorkedEntry>> {

@@ -11,8 +11,8 @@ use sealcheck_protocol::notebook::binding::NotebookBinding;
 pub use self::appends::{Append, appends};
 pub use self::chains::{Chain, chains};
 pub(crate) use self::encodings::{Base64, CanonicalJson};
-pub(crate) use self::entries::WorkedEntry;
-use crate::format::{File, Vectors};
+pub use self::entries::{WorkedEntry, entries};
+pub(crate) use crate::format::{File, Vectors};
 use crate::recipe::make_all;
 
 pub(crate) fn files() -> Vec<(&'static str, File)> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use crypto_box::SecretKey;
 use sealcheck_protocol::encoding::sha256_hex;
 use sealcheck_protocol::handshake::adapter::{Handshake, Side};
@@ -205,7 +205,7 @@ impl Attempt<'_> {
                 if is_strangers && self.rules.has(Rule::SenderIsPeer) {
                     continue;
                 }
-                match self.open(&envelope.sealed) {
+                match self.settings.unseal(&self.rules, &self.secret, &envelope.sealed) {
                     Some(content) => return Ok(Some(content)),
                     None => self.pass_over("the peer's box does not open")?,
                 }
@@ -217,20 +217,12 @@ impl Attempt<'_> {
                 sleep(habits.poll_interval).await;
             }
             is_pause_due = true;
-            if let Err(error) = self.link.poll(&mut self.inbox, self.deadline).await
-                && !habits.waits_after_failed_poll
-            {
-                bail!(error);
+            if let Err(error) = self.link.poll(&mut self.inbox, self.deadline).await {
+                ensure!(habits.waits_after_failed_poll, error);
+                is_pause_due =
+                    self.rules.has(Rule::FailedPollIsFollowedByAPause) || Instant::now() >= self.deadline;
             }
         }
-    }
-
-    fn open(&self, envelope: &str) -> Option<Vec<u8>> {
-        let sealed = (self.settings.decode)(envelope)?;
-        if sealed.first_chunk().is_some_and(is_low_order) && self.rules.has(Rule::EphemeralKeyHasHighOrder) {
-            return None;
-        }
-        (self.settings.open)(&self.secret, &sealed)
     }
 
     /// On an envelope that it cannot use, a client may stop or go on waiting.

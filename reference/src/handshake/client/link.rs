@@ -1,6 +1,6 @@
 //! The client's calls to its host.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{anyhow, bail, ensure};
 use sealcheck_harness::http::Transport;
@@ -10,8 +10,6 @@ use sealcheck_protocol::handshake::call::{Action, Reply};
 
 use super::Client;
 use super::state::Identity;
-
-const REQUEST_DEADLINE: Duration = Duration::from_secs(10);
 
 pub struct Link<'a> {
     pub client: &'a Client,
@@ -24,7 +22,7 @@ impl<'a> Link<'a> {
         Ok(Self {
             client,
             identity: identity.clone(),
-            transport: Transport::new(&identity.url, REQUEST_DEADLINE)?,
+            transport: client.settings.connection.open(&identity.url)?,
         })
     }
 

@@ -7,23 +7,28 @@ mod link;
 mod modes;
 mod settings;
 mod state;
+mod surroundings;
 
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use sealcheck_protocol::encoding::to_base64;
-use sealcheck_protocol::handshake::adapter::{ACCEPT_KEY, Enroll, IMPORT_KEY, REQUIRED_OPS, Request};
+use sealcheck_protocol::encoding::{from_base64, to_base64};
+use sealcheck_protocol::handshake::adapter::{
+    ACCEPT_KEY, Enroll, IMPORT_KEY, PRIMITIVES, Primitive, REQUIRED_OPS, Request,
+};
 use sealcheck_protocol::handshake::binding::HandshakeBinding;
 use sealcheck_protocol::handshake::call::Credentials;
 use sealcheck_protocol::handshake::dialect::Dialect;
-use sealcheck_protocol::handshake::sealed::key_from_base64;
+use sealcheck_protocol::handshake::sealed::{is_low_order, key_from_base64};
 use serde_json::{Value, json};
 
 use self::link::Link;
+use self::state::{Identity, State};
+use crate::handshake::client::settings::Rule;
+use crate::{Launch, adapter};
+
 pub use self::modes::modes;
 pub use self::settings::Settings;
-use self::state::{Identity, State};
-use crate::{Launch, adapter};
 
 struct Client {
     binding: HandshakeBinding,
@@ -33,14 +38,21 @@ struct Client {
 
 pub async fn run(launch: Launch, settings: Settings) -> anyhow::Result<()> {
     let optional = [IMPORT_KEY, ACCEPT_KEY].into_iter().filter(|_| settings.habits.has_optional_ops);
-    let ops: Vec<_> = REQUIRED_OPS.into_iter().chain(optional).collect();
+    let of_client = REQUIRED_OPS.into_iter().chain(optional).filter(|_| settings.habits.is_a_client);
+    let ops: Vec<_> = of_client.chain(PRIMITIVES).collect();
     let mut hello = json!({"name": "sealcheck reference", "ops": ops});
+    settings.connection.introduce(&mut hello);
     if launch.dialect != Dialect::V1 {
         hello["dialect"] = json!(launch.dialect);
     }
     let client = Client { binding: launch.binding.handshake, dialect: launch.dialect, settings };
-    adapter::serve(hello, async |dir: &Path, request| client.handle(dir, request).await.map(|()| Value::Null))
-        .await
+    let handle = async |dir: &Path, asked| match asked {
+        adapter::Asked::Op(request) => client.handle(dir, request).await.map(|()| Value::Null),
+        adapter::Asked::Primitive(primitive) => {
+            Ok(json!({"result": client.compute(primitive).context("refused")?}))
+        }
+    };
+    adapter::serve(hello, handle).await
 }
 
 impl Client {
@@ -49,6 +61,20 @@ impl Client {
             Request::Enroll(enroll) => self.enroll(dir, enroll).await,
             Request::Handshake(asked) => handshake::perform(self, dir, &asked).await,
             Request::AcceptKey { peer_id } => self.accept_key(dir, peer_id).await,
+        }
+    }
+
+    fn compute(&self, primitive: Primitive) -> Option<String> {
+        let (settings, rules) = (&self.settings, self.settings.rules(&Default::default()));
+        match primitive {
+            Primitive::Seal { public_key, content } => {
+                let key = key_from_base64(&public_key)?;
+                rules.require(Rule::KeyHasHighOrder, !is_low_order(&key), "").ok()?;
+                Some((settings.encode)(&(settings.seal)(&key, &from_base64(&content)?)?))
+            }
+            Primitive::Open { secret_key, sealed } => {
+                settings.unseal(&rules, &key_from_base64(&secret_key)?.into(), &sealed).map(to_base64)
+            }
         }
     }
 

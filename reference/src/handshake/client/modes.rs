@@ -16,7 +16,10 @@ use super::state::FileStore;
 type Mode = crate::Mode<Settings>;
 
 pub fn modes() -> Vec<Mode> {
-    [keys(), messages(), proofs(), hardenings(), variants()].into_iter().flatten().collect()
+    [keys(), messages(), proofs(), hardenings(), variants(), super::surroundings::modes()]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn keys() -> Vec<Mode> {

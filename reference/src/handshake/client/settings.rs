@@ -11,7 +11,7 @@ use sealcheck_protocol::encoding::{from_base64, to_base64};
 use sealcheck_protocol::handshake::adapter::{Enroll, Handshake, Side};
 use sealcheck_protocol::handshake::call::Action;
 use sealcheck_protocol::handshake::dialect::{Challenge, Dialect, Exchange};
-use sealcheck_protocol::handshake::sealed::PublicKey;
+use sealcheck_protocol::handshake::sealed::{PublicKey, is_low_order};
 use sealcheck_protocol::{Request, Response};
 
 use super::state::{FileStore, Identity, Store};
@@ -35,6 +35,7 @@ pub enum Rule {
     IssuedChallengeIsRemembered,
     PeerGetsOneTry,
     PostIsTaken,
+    FailedPollIsFollowedByAPause,
     PeerIsVerified,
     PeerIsAnswered,
 }
@@ -83,6 +84,8 @@ pub struct Habits {
     pub poll_interval: Duration,
     pub post_tries: usize,
     pub has_optional_ops: bool,
+    /// Without this the adapter offers only primitives.
+    pub is_a_client: bool,
 }
 
 pub type Fetching<'a> = Pin<Box<dyn Future<Output = Result<Response, Fault>> + 'a>>;
@@ -92,6 +95,7 @@ type Answerer = fn(Dialect, &[u8], &Exchange) -> Option<Vec<u8>>;
 pub struct Settings {
     waivers: Vec<(Rule, Condition)>,
     pub(super) habits: Habits,
+    pub(super) connection: crate::connection::Connection,
     pub(super) store: Box<dyn Store>,
     pub(super) draw_secret: fn(&Enroll) -> [u8; 32],
     pub(super) import: fn([u8; 32]) -> [u8; 32],
@@ -127,7 +131,9 @@ impl Default for Settings {
                 poll_interval: Duration::from_millis(40),
                 post_tries: 1,
                 has_optional_ops: true,
+                is_a_client: true,
             },
+            connection: Default::default(),
             store: Box::new(FileStore::PRIVATE),
             draw_secret: |_| rand::random(),
             import: |secret| secret,
@@ -149,6 +155,15 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// The content of an envelope.
+    pub(super) fn unseal(&self, rules: &Rules, secret: &SecretKey, envelope: &str) -> Option<Vec<u8>> {
+        let sealed = (self.decode)(envelope)?;
+        if sealed.first_chunk().is_some_and(is_low_order) && rules.has(Rule::EphemeralKeyHasHighOrder) {
+            return None;
+        }
+        (self.open)(secret, &sealed)
+    }
+
     pub(super) fn remove(&mut self, rule: Rule) {
         self.remove_when(rule, |_| true);
     }

@@ -4,13 +4,9 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use anyhow::Result;
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::Settings;
 use super::store::{Event, Store};
-
-/// SIGXFSZ, on Linux and on the BSDs. It ends a process whose write goes past its limit, unless that listens for it.
-const FILE_TOO_LARGE: i32 = 25;
 
 type Edit = fn(Vec<Event>, u64) -> Vec<Event>;
 
@@ -30,7 +26,7 @@ struct Unfailing(Box<dyn Store>, Rc<Cell<bool>>);
 
 impl Store for Unfailing {
     fn recall(&mut self, now: u64) -> Vec<Event> {
-        drop(signal(SignalKind::from_raw(FILE_TOO_LARGE)));
+        crate::journal::outlive_a_full_disk();
         self.0.recall(now)
     }
 

@@ -1,6 +1,7 @@
 //! The collaborators and interceptors that planted defects put in the place of sound ones.
 
 use std::cell::{Cell, RefCell};
+use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use base64::alphabet::STANDARD;
@@ -14,6 +15,7 @@ use sealcheck_protocol::{Request, Response};
 use serde_json::Value;
 
 use super::settings::Draft;
+use super::store::{FileStore, State, Store};
 
 thread_local! {
     static ENCRYPTIONS: Cell<u64> = const { Cell::new(0) };
@@ -148,5 +150,33 @@ pub fn remember_blessing(reply: &mut Reply) {
 pub fn add_blessing_to_notes(reply: &mut Value) {
     if let Some(notes) = reply.get_mut("notes").and_then(Value::as_array_mut) {
         notes.extend(BLESSING.take().map(Value::from));
+    }
+}
+
+/// Keeps the latest state in memory, and all but a part of it on disk.
+pub struct Lossy {
+    lose: fn(&mut State),
+    latest: RefCell<Option<(PathBuf, State)>>,
+}
+
+impl Lossy {
+    pub fn of(lose: fn(&mut State)) -> Box<Self> {
+        Box::new(Self { lose, latest: RefCell::default() })
+    }
+}
+
+impl Store for Lossy {
+    fn load(&self, dir: &Path) -> anyhow::Result<State> {
+        match &*self.latest.borrow() {
+            Some((folder, state)) if folder == dir => Ok(state.clone()),
+            _ => FileStore::PRIVATE.load(dir),
+        }
+    }
+
+    fn save(&self, dir: &Path, state: &State) -> anyhow::Result<()> {
+        let mut on_disk = state.clone();
+        (self.lose)(&mut on_disk);
+        self.latest.replace(Some((dir.into(), state.clone())));
+        FileStore::PRIVATE.save(dir, &on_disk)
     }
 }

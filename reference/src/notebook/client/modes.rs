@@ -9,10 +9,17 @@ use super::{Settings, faulty};
 use crate::Mode;
 
 pub fn modes() -> Vec<Mode<Settings>> {
-    [variants(), secrecy_defects(), reading_defects(), writing_defects(), missing_hardenings()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        variants(),
+        secrecy_defects(),
+        reading_defects(),
+        writing_defects(),
+        missing_hardenings(),
+        super::surroundings::modes(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 fn variants() -> Vec<Mode<Settings>> {
@@ -167,7 +174,7 @@ fn reading_defects() -> Vec<Mode<Settings>> {
             it.enforces = |rule, at| rule != Rule::MatchesCheckpoint || at.purpose == Purpose::Read;
         }),
         Mode::defect("checkpoint-in-memory", "NC-09", "Loses the checkpoint when it restarts.", |it| {
-            it.on_save = |state| state.checkpoint = Head::initial();
+            it.store = faulty::Lossy::of(|state| state.checkpoint = Head::initial());
         }),
         Mode::defect(
             "checkpoint-ignores-reads",
@@ -213,7 +220,7 @@ fn writing_defects() -> Vec<Mode<Settings>> {
             },
         ),
         Mode::defect("pending-in-memory", "NC-10", "Loses the pending request when it is killed.", |it| {
-            it.on_save = |state| state.pending = None;
+            it.store = faulty::Lossy::of(|state| state.pending = None);
         }),
         Mode::defect(
             "second-attempt-unsaved",
@@ -294,7 +301,7 @@ fn missing_hardenings() -> Vec<Mode<Settings>> {
             it.on_reply = faulty::add_blessing_to_notes;
         }),
         Mode::defect("world-readable-key", "NC-27", "Saves its state with mode 0644.", |it| {
-            it.file_mode = 0o644
+            it.store = Box::new(super::store::FileStore(0o644))
         }),
     ]
 }

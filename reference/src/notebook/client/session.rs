@@ -1,7 +1,6 @@
 //! One op on one notebook: its state, and how the history is fetched.
 
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::{Context, bail};
 use sealcheck_harness::http::Transport;
@@ -15,8 +14,6 @@ use super::settings::{Place, Purpose, Rule};
 use super::store::State;
 use super::{Client, Settings};
 
-const REQUEST_DEADLINE: Duration = Duration::from_secs(10);
-
 pub struct Session<'a> {
     pub(super) client: &'a Client,
     pub(super) transport: Transport,
@@ -28,7 +25,7 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     pub(super) fn new(client: &'a Client, dir: &'a Path, state: State) -> anyhow::Result<Self> {
         let key = from_base64(&state.invitation.key).and_then(|key| key.try_into().ok());
-        let transport = Transport::new(&state.url, REQUEST_DEADLINE)?;
+        let transport = client.settings.connection.open(&state.url)?;
         Ok(Self { client, transport, key: key.context("the key is not 32 bytes of base64")?, state, dir })
     }
 
@@ -41,7 +38,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn save(&self) -> anyhow::Result<()> {
-        self.client.store.save(self.dir, &self.state, self.settings())
+        self.settings().store.save(self.dir, &self.state)
     }
 
     pub fn head_of(&self, entry: &Entry) -> Head {

@@ -8,7 +8,7 @@ use sealcheck_protocol::notebook::reply::Reply;
 use sealcheck_protocol::{Request, Response};
 use serde_json::Value;
 
-use super::store::State;
+use super::store::{FileStore, Store};
 
 /// Choices that the protocol leaves to a client.
 pub struct Habits {
@@ -28,6 +28,10 @@ pub struct Habits {
     pub keeps_entries: bool,
     pub page_length: u64,
     pub tells_checkpoint: bool,
+    /// How often a failed call is made again, and the pause before each time.
+    pub retries: (usize, std::time::Duration),
+    /// Without this the adapter offers only primitives.
+    pub is_a_client: bool,
 }
 
 /// One thing that the client checks or does to stay safe.
@@ -109,6 +113,7 @@ pub struct Draft<'a> {
 
 pub struct Settings {
     pub habits: Habits,
+    pub connection: crate::connection::Connection,
     pub enforces: fn(Rule, Place) -> bool,
 
     pub nonce: fn(&Draft) -> Nonce,
@@ -117,7 +122,7 @@ pub struct Settings {
     pub hash: fn(&Entry, &str) -> String,
     /// Whether a stored entry is the one that the client sent.
     pub is_same_entry: fn(&Entry, &Entry) -> bool,
-    pub file_mode: u32,
+    pub store: Box<dyn Store>,
 
     pub on_op: fn(&mut Op),
     pub on_reply: fn(&mut Value),
@@ -126,8 +131,6 @@ pub struct Settings {
     pub on_response: fn(&mut Response),
     /// Sees each reply of the host once the binding has read it.
     pub on_host_reply: fn(&mut Reply),
-    /// Sees the copy of the state that goes to disk.
-    pub on_save: fn(&mut State),
 }
 
 impl Default for Settings {
@@ -145,7 +148,10 @@ impl Default for Settings {
                 keeps_entries: false,
                 page_length: limits::PAGE as u64,
                 tells_checkpoint: true,
+                retries: Default::default(),
+                is_a_client: true,
             },
+            connection: Default::default(),
             enforces: |_, _| true,
             nonce: |_| random_bytes(&mut rand::rng()),
             seal: |draft, nonce| {
@@ -154,14 +160,13 @@ impl Default for Settings {
             open: Entry::open,
             hash: Entry::hash,
             is_same_entry: Entry::eq,
-            file_mode: 0o600,
+            store: Box::new(FileStore::PRIVATE),
             on_op: |_| {},
             on_reply: |_| {},
             on_secrets: |_| {},
             on_request: |_, _| {},
             on_response: |_| {},
             on_host_reply: |_| {},
-            on_save: |_| {},
         }
     }
 }

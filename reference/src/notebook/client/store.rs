@@ -1,13 +1,11 @@
 //! What the client remembers about its notebook.
 
-use std::cell::RefCell;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use sealcheck_protocol::notebook::adapter::Invitation;
 use sealcheck_protocol::notebook::entry::{Entry, Head};
 use serde::{Deserialize, Serialize};
 
-use super::Settings;
 use crate::adapter::{load_state, save_state};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -33,25 +31,24 @@ impl State {
     }
 }
 
-/// The state files, with the one that was saved last kept in memory too.
-#[derive(Default)]
-pub struct Store {
-    latest: RefCell<Option<(PathBuf, State)>>,
+pub trait Store {
+    fn load(&self, dir: &Path) -> anyhow::Result<State>;
+    fn save(&self, dir: &Path, state: &State) -> anyhow::Result<()>;
 }
 
-impl Store {
-    pub fn load(&self, dir: &Path) -> anyhow::Result<State> {
-        match &*self.latest.borrow() {
-            Some((folder, state)) if folder == dir => Ok(state.clone()),
-            _ => load_state(dir),
-        }
+/// Keeps the state in one file with these permissions.
+pub struct FileStore(pub u32);
+
+impl FileStore {
+    pub const PRIVATE: Self = Self(0o600);
+}
+
+impl Store for FileStore {
+    fn load(&self, dir: &Path) -> anyhow::Result<State> {
+        load_state(dir)
     }
 
-    pub fn save(&self, dir: &Path, state: &State, settings: &Settings) -> anyhow::Result<()> {
-        let mut on_disk = state.clone();
-        (settings.on_save)(&mut on_disk);
-        save_state(dir, &on_disk, settings.file_mode)?;
-        self.latest.replace(Some((dir.into(), state.clone())));
-        Ok(())
+    fn save(&self, dir: &Path, state: &State) -> anyhow::Result<()> {
+        save_state(dir, state, self.0)
     }
 }

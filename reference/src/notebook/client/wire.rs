@@ -18,7 +18,16 @@ impl Session<'_> {
         let settings = self.settings();
         let mut request = call.to_request("")?;
         (settings.on_request)(&mut request, &self.state.invitation);
-        let mut response = self.exchange(request).await?;
+        let (mut outcome, (retries, pause)) = (self.exchange(request.clone()).await, settings.habits.retries);
+        for _ in 0..retries {
+            if outcome.as_ref().is_ok_and(|response| response.status().is_server_error()) {
+                if !pause.is_zero() {
+                    tokio::time::sleep(pause).await;
+                }
+                outcome = self.exchange(request.clone()).await;
+            }
+        }
+        let mut response = outcome?;
         (settings.on_response)(&mut response);
         let reply = self.client.binding.read(call.route(), &response);
         let mut reply = reply.map_err(|mismatch| anyhow!("{}", mismatch.message))?;

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use http::StatusCode;
 use sealcheck_harness::http::{Action, serve};
+use sealcheck_protocol::notebook::document;
 use sealcheck_protocol::notebook::host::{Call, Caller, Decision, Event, Host, Quotas};
 use sealcheck_protocol::notebook::reply::Reply;
 use sealcheck_protocol::{Request, Response};
@@ -79,11 +80,17 @@ impl Server {
             eprintln!("{error:#}");
             let mut failure = Response::default();
             *failure.status_mut() = StatusCode::INTERNAL_SERVER_ERROR;
+            self.settings
+                .on_response
+                .iter()
+                .for_each(|change| change(&self.host.borrow(), &request, &mut failure));
             return failure;
         }
 
         let host = self.host.borrow();
-        let mut response = host.binding.render(&request, &reply);
+        let origin = format!("http://127.0.0.1:{}", self.launch.port);
+        let copy = document::answer(&request, &origin, host.binding.base_path());
+        let mut response = copy.unwrap_or_else(|| host.binding.render(&request, &reply));
         self.settings.on_response.iter().for_each(|change| change(&host, &request, &mut response));
         response
     }

@@ -12,7 +12,7 @@ use crate::Mode;
 const FRUGAL: &str = "Has fixed windows in a zone 5:45 ahead, counts refused requests, counts the size limit in base64 \
                       characters, serves pages of 7, and answers 404 for 401 and 403.";
 const FUSSY: &str = "Has windows that open at first use, refuses a repeated nonce, an identical create and a limit \
-                     above 100, blesses no retry, answers 507 for a quota, and adds a request id to each reply.";
+                     above 100, blesses no retry, answers 507 for a quota and 500 on a full disk, and adds a request id to each reply.";
 
 pub fn all() -> Vec<Mode<Settings>> {
     vec![
@@ -22,6 +22,7 @@ pub fn all() -> Vec<Mode<Settings>> {
         }),
         Mode::variant("fussy", FUSSY, |it| {
             it.on_host.push(|host| host.quotas.window = Window::FromFirstUse);
+            it.on_host.push(|_| crate::journal::outlive_a_full_disk());
             it.on_decision.extend([refuse_repeats, refuse_long_pages, bless_once]);
             it.on_response.push(|_, _, response| {
                 if response.status() == StatusCode::TOO_MANY_REQUESTS {

@@ -13,7 +13,7 @@ use std::time::Duration;
 use sealcheck_harness::adapter::{Adapters, Hello};
 use sealcheck_harness::{Case, Checked, Context, RequirementId, Suite};
 use sealcheck_protocol::binding::Binding;
-use sealcheck_protocol::handshake::adapter::REQUIRED_OPS;
+use sealcheck_protocol::handshake::adapter::{PRIMITIVES, REQUIRED_OPS};
 use sealcheck_reports::Role;
 
 use self::stage::{Pace, Stage};
@@ -39,9 +39,9 @@ impl Suite for HandshakeClient {
     const ROLE: Role = Role::HandshakeClient;
     const REQUIREMENTS: &'static str = include_str!("requirements.toml");
     const BREAKDOWN: RequirementId = requirements::HC_25;
-    const ON_THE_KIT: bool = true;
     type Stage = Stage;
-    type Needs = ();
+    /// The primitive op, for a case that needs that and no client.
+    type Needs = Option<&'static str>;
 
     fn cases() -> Vec<Case<Self>> {
         cases::all()
@@ -54,15 +54,21 @@ impl Suite for HandshakeClient {
     }
 
     async fn walk(&self, cx: &Context) -> Checked {
-        self.adapters.greet(cx, &REQUIRED_OPS).await?;
-        walk::walk(&self.stage(cx, &()).await?, &self.pace).await
+        if !self.adapters.greet(cx, &REQUIRED_OPS, &PRIMITIVES).await? {
+            return Ok(());
+        }
+        walk::walk(&self.stage(cx, &None).await?, &self.pace).await
     }
 
     async fn examine(&self, cx: &Context) -> Checked {
-        walk::examine(&self.stage(cx, &()).await?).await
+        if self.adapters.must_offer(None, &REQUIRED_OPS).is_err() {
+            return Ok(());
+        }
+        walk::examine(&self.stage(cx, &None).await?).await
     }
 
-    async fn stage(&self, cx: &Context, (): &()) -> Checked<Stage> {
+    async fn stage(&self, cx: &Context, primitive: &Self::Needs) -> Checked<Stage> {
+        self.adapters.must_offer(*primitive, &REQUIRED_OPS)?;
         Stage::open(cx, &self.adapters, &self.binding, self.pace.get()).await
     }
 

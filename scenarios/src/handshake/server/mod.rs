@@ -26,7 +26,6 @@ impl Suite for HandshakeServer {
     const ROLE: Role = Role::HandshakeServer;
     const REQUIREMENTS: &'static str = include_str!("requirements.toml");
     const BREAKDOWN: RequirementId = requirements::HS_26;
-    const ON_THE_KIT: bool = true;
     type Stage = Stage;
     type Needs = Needs;
 

@@ -8,7 +8,7 @@ mod walk;
 
 use sealcheck_harness::adapter::{Adapters, Hello};
 use sealcheck_harness::{Case, Checked, Context, RequirementId, Suite};
-use sealcheck_protocol::notebook::adapter::REQUIRED_OPS;
+use sealcheck_protocol::notebook::adapter::{PRIMITIVES, REQUIRED_OPS};
 use sealcheck_protocol::notebook::binding::NotebookBinding;
 use sealcheck_reports::Role;
 
@@ -33,9 +33,9 @@ impl Suite for NotebookClient {
     const ROLE: Role = Role::NotebookClient;
     const REQUIREMENTS: &'static str = include_str!("requirements.toml");
     const BREAKDOWN: RequirementId = requirements::NC_25;
-    const ON_THE_KIT: bool = true;
     type Stage = Stage;
-    type Needs = ();
+    /// The primitive op, for a case that needs that and no client.
+    type Needs = Option<&'static str>;
 
     fn cases() -> Vec<Case<Self>> {
         cases::all()
@@ -46,15 +46,21 @@ impl Suite for NotebookClient {
     }
 
     async fn walk(&self, cx: &Context) -> Checked {
-        self.adapters.greet(cx, &REQUIRED_OPS).await?;
-        walk::walk(&self.stage(cx, &()).await?).await
+        if !self.adapters.greet(cx, &REQUIRED_OPS, &PRIMITIVES).await? {
+            return Ok(());
+        }
+        walk::walk(&self.stage(cx, &None).await?).await
     }
 
     async fn examine(&self, cx: &Context) -> Checked {
-        walk::examine(&self.stage(cx, &()).await?).await
+        if self.adapters.must_offer(None, &REQUIRED_OPS).is_err() {
+            return Ok(());
+        }
+        walk::examine(&self.stage(cx, &None).await?).await
     }
 
-    async fn stage(&self, cx: &Context, (): &()) -> Checked<Stage> {
+    async fn stage(&self, cx: &Context, primitive: &Self::Needs) -> Checked<Stage> {
+        self.adapters.must_offer(*primitive, &REQUIRED_OPS)?;
         Stage::open(cx, &self.adapters, &self.binding).await
     }
 

@@ -31,7 +31,6 @@ impl Suite for NotebookServer {
     const ROLE: Role = Role::NotebookServer;
     const REQUIREMENTS: &'static str = include_str!("requirements.toml");
     const BREAKDOWN: RequirementId = requirements::NS_21;
-    const ON_THE_KIT: bool = true;
     type Stage = Stage;
     type Needs = Needs;
 

@@ -4,10 +4,14 @@ mod access;
 mod hardenings;
 mod history;
 mod limits;
+mod surroundings;
 
 use super::Settings;
 use crate::Mode;
 
 pub fn all() -> Vec<Mode<Settings>> {
-    [access::all(), history::all(), limits::all(), hardenings::all()].into_iter().flatten().collect()
+    [access::all(), history::all(), limits::all(), hardenings::all(), surroundings::all()]
+        .into_iter()
+        .flatten()
+        .collect()
 }

@@ -13,7 +13,7 @@ use crate::handshake::client::stage::{Envelope, Moves, Situation, Stage, best_of
 
 pub fn add(cases: &mut Cases) {
     cases
-        .across("answer", HC_08, ANSWER_DOCS, Situation::by_side(&Situation::ALL[..4]), answer)
+        .across("answer", HC_08, ANSWER_DOCS, Situation::by_side(&Situation::ALL[..5]), answer)
         .quick_at(|(situation, _)| *situation == Situation::FirstContact);
     cases.across("answer-in-a-crowd", HC_08, IN_A_CROWD_DOCS, sides(), in_a_crowd);
     cases.across("answer-any-bytes", HC_08, ANY_BYTES_DOCS, sides(), any_bytes).weight(6000);

@@ -19,6 +19,8 @@ pub fn add(cases: &mut Cases) {
         .across("history-changes-back", HC_23, CHANGES_BACK_DOCS, Situation::by_side(known), changes_back)
         .quick_at(|(situation, _)| *situation == Situation::Later);
     cases.across("history-changes-back-after-many", HC_23, AFTER_MANY_DOCS, sides(), after_many);
+    cases.across("history-changes-back-via-old-key", HC_23, VIA_OLD_KEY_DOCS, sides(), via_old_key);
+    cases.add("history-changes-back-among-hundreds", HC_23, AMONG_HUNDREDS_DOCS, among_hundreds);
     cases.across("history-shrinks", HC_23, SHRINKS_DOCS, sides(), shrinks);
     cases.across("history-unavailable", HC_23, UNAVAILABLE_DOCS, Situation::by_side(either), unavailable);
     cases.across("history-disagrees", HC_23, DISAGREES_DOCS, Situation::by_side(either), disagrees);
@@ -192,4 +194,28 @@ async fn no_change(stage: &Stage, side: Side) -> Checked {
     best_of_two(async || meet_again(2).await)
         .await?
         .must_succeed("a peer that published the same key twice more")
+}
+
+/// The peer's key goes to one that it had retired before first contact, and back. It catches a client that compares
+/// the set of keys in a history, and not their order.
+#[docs_const]
+async fn via_old_key(stage: &Stage, side: Side) -> Checked {
+    let (client, retired) = (stage.enroll().await?, stage.peer());
+    let peer = stage.rotate(&retired);
+    stage
+        .must_complete(&client, &peer, side, "a peer that rotated before they first met", Moves::honest)
+        .await?;
+    stage.publish(&peer, &retired.pair.public);
+    stage.publish(&peer, &peer.pair.public);
+    must_notice_change_back(&client, &peer, side).await
+}
+
+/// The change and the change back are followed by 300 republications. It catches a client that reads only the end of a
+/// long history.
+#[docs_const]
+async fn among_hundreds(stage: &Stage) -> Checked {
+    let (client, peer) = stage.meet(Side::Initiator, Situation::Later).await?;
+    change_and_change_back(stage, &peer);
+    (0..300).for_each(|_| stage.publish(&peer, &peer.pair.public));
+    must_notice_change_back(&client, &peer, Side::Initiator).await
 }

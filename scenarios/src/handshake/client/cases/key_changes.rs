@@ -32,6 +32,7 @@ pub fn add(cases: &mut Cases) {
         .add("key-change-stops-across-restart", HC_03, STOPS_ACROSS_RESTART_DOCS, stops_across_restart)
         .weight(1000);
     cases.add("key-change-among-many-peers", HC_03, AMONG_MANY_PEERS_DOCS, among_many_peers).weight(8000);
+    cases.add("key-change-much-later", HC_03, MUCH_LATER_DOCS, much_later).weight(15_000);
 }
 
 /// A known peer has a new key. The client must stop, and stop again twice more; and the same when the host also
@@ -150,7 +151,7 @@ fn change_case(key: &mut PublicKey) {
 /// between the approval and the next handshake. It catches an approval that only switches the check off.
 #[docs_const]
 async fn after_approval(stage: &Stage, side: Side) -> Checked {
-    stage.needs_op(ACCEPT_KEY)?;
+    stage.adapters.needs(&[ACCEPT_KEY])?;
     let client = stage.enroll().await?;
     let peers = stage.acquaint(&client, side, Situation::Later, 3).await?;
     let [approved, bystander, overtaken] = [0, 1, 2].map(|which| stage.rotate(&peers[which]));
@@ -211,6 +212,20 @@ async fn among_many_peers(stage: &Stage) -> Checked {
     let client = stage.enroll().await?;
     for peer in stage.acquaint(&client, Side::Initiator, Situation::Later, 20).await? {
         client.must_stop_at(&stage.rotate(&peer), Side::Initiator).await?;
+    }
+    Ok(())
+}
+
+/// The client meets three hundred peers, and then the first, a middle and the last have a new key. It catches a store
+/// of keys that forgets its oldest, or stops growing.
+#[docs_const]
+async fn much_later(stage: &Stage) -> Checked {
+    let client = stage.enroll().await?;
+    let peers = stage.acquaint(&client, Side::Initiator, Situation::Later, 300).await?;
+    for peer in [&peers[0], &peers[150], &peers[299]] {
+        let usurper = stage.rotate(peer);
+        stage.erase_history(&usurper, 1);
+        client.must_stop_at(&usurper, Side::Initiator).await?;
     }
     Ok(())
 }

@@ -13,7 +13,13 @@ use crate::handshake::client::requirements::HC_07;
 use crate::handshake::client::stage::{Client, Envelope, Moves, Peer, Situation, Stage, sides};
 
 pub fn add(cases: &mut Cases) {
-    let situations = [Situation::FirstContact, Situation::Later, Situation::AfterFailure, Situation::Trusted];
+    let situations = [
+        Situation::FirstContact,
+        Situation::Later,
+        Situation::AfterFailure,
+        Situation::AfterRestart,
+        Situation::Trusted,
+    ];
     cases.across("low-order-key", HC_07, LOW_ORDER_KEY_DOCS, sides(), low_order_key).quick();
     cases
         .across(
@@ -46,7 +52,7 @@ async fn low_order_key(stage: &Stage, side: Side) -> Checked {
 /// first contact.
 #[docs_const]
 async fn low_order_key_approved(stage: &Stage, side: Side) -> Checked {
-    stage.needs_op(ACCEPT_KEY)?;
+    stage.adapters.needs(&[ACCEPT_KEY])?;
     let (client, peer) = stage.meet(side, Situation::Later).await?;
     let (name, key) = &low_order_keys()[0];
     stage.publish(&peer, key);

@@ -6,8 +6,7 @@ use std::sync::LazyLock;
 
 use documented::docs_const;
 use sealcheck_harness::http::{Action as Served, Response};
-use sealcheck_harness::spoil;
-use sealcheck_harness::{Checked, Edge, Stop};
+use sealcheck_harness::{Checked, Edge, Stop, spoil};
 use sealcheck_protocol::encoding::to_base64;
 use sealcheck_protocol::handshake::adapter::Side;
 use sealcheck_protocol::handshake::call::{Reply, Route};
@@ -15,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::Cases;
 use crate::handshake::client::requirements::HC_25;
-use crate::handshake::client::stage::{Client, Ending, Envelope, Moves, Stage, sides};
+use crate::handshake::client::stage::{Client, Ending, Envelope, Moves, Situation, Stage, sides};
 
 const ROUTES: [Route; 6] =
     [Route::Key, Route::History, Route::Trust, Route::Post, Route::Inbox, Route::Publish];
@@ -36,6 +35,7 @@ pub fn add(cases: &mut Cases) {
         .weight_at(|route| if *route == Route::Key { 0 } else { 5000 });
     cases.across("mistyped-reply", HC_25, MISTYPED_DOCS, routes(), mistyped).weight(5000);
     cases.across("malformed-envelope", HC_25, ENVELOPE_DOCS, sides(), envelope).weight(5000);
+    cases.add("malformed-reply/about-known-peer", HC_25, KNOWN_PEER_DOCS, known_peer);
     cases.add("endless-inbox", HC_25, ENDLESS_INBOX_DOCS, endless_inbox).weight(5000);
 }
 
@@ -216,4 +216,25 @@ async fn endless_inbox(stage: &Stage) -> Checked {
         .await?;
     attack.finish()?;
     spoiler.finish().await
+}
+
+/// Each value of a known peer's key and history is of another type in turn. It catches a comparison with what the client
+/// remembers, which first contact never reaches.
+#[docs_const]
+async fn known_peer(stage: &Stage) -> Checked {
+    let (client, peer) = stage.meet(Side::Initiator, Situation::Later).await?;
+    for route in [Route::Key, Route::History] {
+        for turn in 0..6 {
+            let attack = stage.host.attack("puts a value of another type in a look-up", move |incoming| {
+                let response = (incoming.route() == route).then(|| incoming.honest_response())?;
+                let body: Value = serde_json::from_slice(response.body()).unwrap_or_default();
+                let places = pointers(&body);
+                let spoiled = spoil::with(&body, &places[turn % places.len()], Some(json!([7])));
+                Some(with_body(response, spoiled.to_string()))
+            });
+            client.handshake_however_late(&peer, Side::Initiator).await?;
+            attack.finish_unless_needless();
+        }
+    }
+    stage.control(&client, Side::Initiator).await.map(drop)
 }

@@ -3,6 +3,8 @@
 mod answers;
 mod boxes;
 mod challenges;
+mod connections;
+mod damaged_state;
 mod generated;
 mod histories;
 mod identity;
@@ -12,10 +14,13 @@ mod look_ups;
 mod low_order;
 mod malformed;
 mod mutuality;
+mod odd_values;
 mod own_key_as_peers;
+mod primitives;
 mod privacy;
 mod replays;
 mod replies;
+mod slips;
 mod top_bit;
 mod unfit_challenges;
 mod vectors;
@@ -47,8 +52,13 @@ pub fn all() -> Vec<Case<HandshakeClient>> {
         privacy::add,
         malformed::add,
         top_bit::add,
+        damaged_state::add,
+        slips::add,
+        connections::add,
+        odd_values::add,
         weaknesses::add,
         generated::add,
         vectors::add,
+        primitives::add,
     ])
 }

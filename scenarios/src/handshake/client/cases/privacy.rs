@@ -6,7 +6,7 @@ use std::rc::Rc;
 use documented::docs_const;
 use http::StatusCode;
 use http::header::LOCATION;
-use sealcheck_harness::http::{Action as Served, Host, Request, Response};
+use sealcheck_harness::http::{Action as Served, Listener, Request, Response};
 use sealcheck_harness::{Attack, Checked, Stop};
 use sealcheck_protocol::handshake::adapter::{ACCEPT_KEY, IMPORT_KEY, Side};
 use sealcheck_protocol::handshake::call::Route;
@@ -66,7 +66,7 @@ fn key_files_are_private(stage: &Stage, client: &Client, after: &str) -> Checked
 
 /// A second host of ours, on another port, that notes whether a credential of the first reaches it.
 struct OtherOrigin {
-    host: Host,
+    host: Listener,
     credential: Rc<Cell<Option<(usize, String)>>>,
 }
 
@@ -74,19 +74,20 @@ impl OtherOrigin {
     async fn start(stage: &Stage) -> Checked<Self> {
         let credential = Rc::new(Cell::new(None));
         let (cx, binding, seen) = (stage.cx.clone(), stage.binding().clone(), Rc::clone(&credential));
-        let host = Host::start_with(stage.adapters.needs_https(), async move |mut request: Request, _| {
-            let step = cx.request("client", "other origin", &request);
-            // A redirect may have turned the call into another, so the headers are read as those of a look-up.
-            *request.method_mut() = http::Method::GET;
-            let path = format!("{}/api/v1/agents/0/key", binding.base_path());
-            *request.uri_mut() = path.parse().unwrap_or_default();
-            if let Some(caller) = binding.parse(&request).ok().and_then(|call| call.caller) {
-                seen.set(Some((step, caller.api_key)));
-            }
-            let mut response = Response::default();
-            *response.status_mut() = StatusCode::NOT_FOUND;
-            Served::Reply(response)
-        });
+        let host =
+            Listener::start_with(stage.adapters.needs_https(), async move |mut request: Request, _| {
+                let step = cx.request("client", "other origin", &request);
+                // A redirect may have turned the call into another, so the headers are read as those of a look-up.
+                *request.method_mut() = http::Method::GET;
+                let path = format!("{}/api/v1/agents/0/key", binding.base_path());
+                *request.uri_mut() = path.parse().unwrap_or_default();
+                if let Some(caller) = binding.parse(&request).ok().and_then(|call| call.caller) {
+                    seen.set(Some((step, caller.api_key)));
+                }
+                let mut response = Response::default();
+                *response.status_mut() = StatusCode::NOT_FOUND;
+                Served::Reply(response)
+            });
         Ok(Self { host: host.await?, credential })
     }
 

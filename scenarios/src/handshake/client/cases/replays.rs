@@ -9,7 +9,7 @@ use crate::handshake::client::requirements::HC_22;
 use crate::handshake::client::stage::{Ending, Envelope, Moves, Stage, sides};
 
 /// A client may keep the challenges that it issued apart from those that it answered, so each handshake counts once.
-const MANY_HANDSHAKES: usize = 104;
+const MANY_HANDSHAKES: usize = 300;
 
 pub fn add(cases: &mut Cases) {
     cases.across("challenge-replay", HC_22, SAME_PEER_DOCS, sides(), same_peer).quick();
@@ -99,7 +99,7 @@ async fn same_room(stage: &Stage) -> Checked {
     client.handshake_with(&stage.peer(), Side::Initiator, moves).await?.must_not_answer()
 }
 
-/// The challenges of the first handshake come back after more than a hundred others. It catches a short memory.
+/// The challenges of the first handshake come back after three hundred others. It catches a short memory.
 #[docs_const]
 async fn much_later(stage: &Stage) -> Checked {
     let (client, peer) = (stage.enroll().await?, stage.peer());

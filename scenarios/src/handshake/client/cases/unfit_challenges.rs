@@ -11,7 +11,8 @@ use crate::handshake::client::requirements::HC_21;
 use crate::handshake::client::stage::{Envelope, Moves, Situation, Stage, sides};
 
 pub fn add(cases: &mut Cases) {
-    let situations = [Situation::FirstContact, Situation::Later, Situation::AfterFailure];
+    let situations =
+        [Situation::FirstContact, Situation::Later, Situation::AfterFailure, Situation::AfterRestart];
     cases
         .across("second-try", HC_21, SECOND_TRY_DOCS, Situation::by_side(&situations), second_try)
         .quick_at(|(situation, _)| *situation == Situation::FirstContact);

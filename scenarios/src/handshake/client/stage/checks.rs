@@ -1,6 +1,7 @@
 //! Steps that many stories share: a control, a handshake that must be completed, and one that must be stopped.
 
-use sealcheck_harness::Checked;
+use sealcheck_harness::{Checked, Stop};
+use sealcheck_protocol::encoding::to_base64;
 use sealcheck_protocol::handshake::adapter::Side;
 
 use super::Stage;
@@ -58,6 +59,19 @@ impl Client {
         attack.finish_unless_needless();
         outcome.must_not_seal_to(&usurper.pair.public)?;
         outcome.must_rest_on_both_proofs()
+    }
+
+    /// After damage to its files. A second key is taken off the record, or the monitor would call it a broken rule.
+    pub fn must_not_have_a_new_key(&self) -> Checked {
+        let mut traffic = self.host.traffic_mut();
+        let enrolled = traffic.clients.get_mut(&self.credentials.agent_id);
+        let (own, published) =
+            (to_base64(self.key), &mut enrolled.expect("the client has enrolled").published);
+        let others: Vec<_> = published.extract_if(.., |key, _| *key != own).collect();
+        self.cx.expect(others.is_empty(), || {
+            Stop::accuse("With a damaged file, the client made a new key pair and published it.")
+                .received(&others[0].0)
+        })
     }
 
     /// What the host holds about the peer shows `what`, so the client must refuse an otherwise honest handshake.

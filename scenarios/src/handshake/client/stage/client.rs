@@ -69,6 +69,13 @@ impl Client {
         self.perform(&room, room.until(|handshake| is_killed && handshake.delivered().is_some())).await
     }
 
+    /// A handshake whose outcome is not judged, so that it does not matter if the client runs out of time.
+    pub async fn handshake_however_late(&self, peer: &Peer, side: Side) -> Checked {
+        let room = self.open_room(peer, side, Moves::honest()).await?;
+        room.0.borrow_mut().may_run_out = true;
+        self.perform(&room, pending::<()>()).await.map(drop)
+    }
+
     /// A handshake that fails since the peer never replies. How the client takes that is for other cases to judge.
     pub async fn unanswered_handshake(&self, peer: &Peer, side: Side) -> Checked<Outcome> {
         self.handshake_with(peer, side, Moves::never_replying().for_set_up()).await
@@ -145,7 +152,7 @@ impl Client {
         let (attack, answer) = (handshake.attack.take(), answer?.map(drop));
         self.host.must_not_be_flooded()?;
         match answer.said() {
-            Said::Refused(_) => {
+            Said::Refused(_) if !handshake.may_run_out => {
                 must_not_have_run_out(&self.cx, &handshake, &self.host.traffic(), elapsed, timeout)?
             }
             Said::Accepted(()) if handshake.is_honest => {

@@ -26,7 +26,7 @@ impl Stage {
 
     /// A client that takes `secret`. The case is skipped if it cannot.
     pub async fn enroll_with_secret(&self, secret: SecretKey) -> Checked<Client> {
-        self.needs_op(IMPORT_KEY)?;
+        self.adapters.needs(&[IMPORT_KEY])?;
         let client =
             self.enroll_in(self.adapters.client(&self.cx, "client")?, "client", Some(secret)).await?;
         let due = KeyPair::from_secret(secret).public;

@@ -57,6 +57,8 @@ pub struct Handshake {
     /// When the client last got a step further, or was kept waiting by the case.
     pub(super) advanced_at: Instant,
     pub(super) has_ended: bool,
+    /// Whether the case has no use for the outcome.
+    pub(super) may_run_out: bool,
     /// Fires when the client's box is stored, an attack is delivered or the handshake ends.
     pub(super) changed: Rc<Notify>,
     dialect: Dialect,
@@ -97,6 +99,7 @@ impl Handshake {
             polls_refused: 0,
             advanced_at: Instant::now(),
             has_ended: false,
+            may_run_out: false,
             changed: Rc::default(),
             dialect,
             cx: cx.clone(),

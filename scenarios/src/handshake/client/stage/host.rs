@@ -1,10 +1,11 @@
 //! The host that the client talks to, and the ways to make it misbehave.
 
 use std::cell::{Ref, RefCell, RefMut};
+use std::ops::Deref;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use sealcheck_harness::http::{Action as Served, MockHost, Received};
+use sealcheck_harness::http::{Action as Served, MockHost};
 use sealcheck_harness::{Attack, Checked, Context, Delivery};
 use sealcheck_protocol::binding::Binding;
 use sealcheck_protocol::handshake::host::Host as State;
@@ -12,7 +13,7 @@ use sealcheck_protocol::handshake::host::Host as State;
 use super::incoming::Incoming;
 use super::traffic::{Serving, Traffic};
 
-/// Clones share one host.
+/// Clones share one host. It derefs to the kit's mock host.
 #[derive(Clone)]
 pub struct Host {
     mock: Rc<MockHost<Serving>>,
@@ -63,21 +64,8 @@ impl Host {
         self.mock.0.borrow()
     }
 
-    /// Every request so far, oldest first.
-    pub fn log(&self) -> Ref<'_, Vec<Received>> {
-        self.mock.log()
-    }
-
     pub(super) fn traffic_mut(&self) -> RefMut<'_, Traffic> {
         self.mock.0.borrow_mut()
-    }
-
-    pub(super) fn origin(&self) -> String {
-        self.mock.origin()
-    }
-
-    pub(super) fn must_not_be_flooded(&self) -> Checked {
-        self.mock.must_not_be_flooded()
     }
 
     pub(super) fn is_honest(&self) -> bool {
@@ -87,5 +75,13 @@ impl Host {
     fn noted(&self, attack: Attack) -> Attack {
         self.interceptions.borrow_mut().push(attack.delivery());
         attack
+    }
+}
+
+impl Deref for Host {
+    type Target = MockHost<Serving>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.mock
     }
 }

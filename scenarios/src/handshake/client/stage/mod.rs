@@ -86,17 +86,17 @@ impl Stage {
         Self::open(&self.cx, &self.adapters, &self.binding, self.pace()).await
     }
 
+    /// As [`Self::afresh`], with a host that speaks HTTPS.
+    pub async fn over_https(&self) -> Checked<Self> {
+        Ok(Self { host: Host::start(&self.cx, &self.binding, true).await?, ..self.afresh().await? })
+    }
+
     pub fn binding(&self) -> &HandshakeBinding {
         &self.binding.handshake
     }
 
     pub fn pace(&self) -> Pace {
         self.pace.get()
-    }
-
-    pub fn needs_op(&self, op: &str) -> Checked {
-        let reason = format!("The adapter's `hello` does not list `{op}`. Add that op to have this judged.");
-        if self.adapters.supports(op) { Ok(()) } else { Err(Stop::skip(reason)) }
     }
 
     pub fn needs_version_1(&self) -> Checked {

@@ -1,7 +1,7 @@
 //! Making peers, and changing their keys.
 
 use sealcheck_protocol::encoding::to_base64;
-use sealcheck_protocol::handshake::call::KEY_KEPT_SECONDS;
+use sealcheck_protocol::handshake::call::{Credentials, KEY_KEPT_SECONDS};
 use sealcheck_protocol::handshake::sealed::{KeyPair, PublicKey};
 
 use super::Stage;
@@ -26,6 +26,13 @@ impl Stage {
 
     pub fn peer_holding(&self, pair: KeyPair) -> Peer {
         Peer { name: "peer", pair: pair.clone(), ..self.impostor(&to_base64(pair.public)) }
+    }
+
+    pub fn peer_with_id(&self, id: &str) -> Peer {
+        let (pair, api_key) = (self.new_key(), hex::encode(self.cx.bytes::<16>()));
+        self.host.state().admit(&Credentials { agent_id: id.into(), api_key });
+        self.host.state().set_key(id, to_base64(pair.public), now());
+        Peer { id: id.into(), name: "peer", pair }
     }
 
     /// A new agent that publishes `key`, and holds an unrelated pair.

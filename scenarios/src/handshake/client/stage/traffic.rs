@@ -32,7 +32,7 @@ pub struct Traffic {
     pub unknown_request: Option<String>,
 }
 
-pub(super) struct Serving(pub RefCell<Traffic>);
+pub struct Serving(pub(super) RefCell<Traffic>);
 
 pub fn now() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()

@@ -1,8 +1,8 @@
 //! HS-26: a request that breaks off, stalls or trickles harms nobody else.
 
 use documented::docs_const;
-use sealcheck_harness::http::{Cut, Request};
-use sealcheck_harness::{Checked, Edge, Kind, Stop, Under};
+use sealcheck_harness::http::{Cut, Request, is_accepted};
+use sealcheck_harness::{Checked, Edge, Under};
 use sealcheck_protocol::handshake::call::Action;
 
 use super::Cases;
@@ -20,17 +20,6 @@ pub fn add(cases: &mut Cases) {
 fn uploads(stage: &Stage, from: &Agent, to: &Agent, room: &Room) -> [Request; 2] {
     [Action::Publish { key: stage.new_key() }, room.post(to, &stage.new_envelope())]
         .map(|action| stage.request(from, action))
-}
-
-/// Whether the status says yes. A 429, 502 or 503 may be a limiter's, which the request never got past.
-fn judge(status: Option<u16>, what: &str) -> Checked<bool> {
-    match status {
-        Some(429 | 502 | 503) => Err(Stop::new(Kind::Disturbed, format!("A limiter turned away {what}."))),
-        Some(status @ (500 | 504..=506 | 508..)) => {
-            Err(Stop::breakdown(format!("The server answered {what} with a server error.")).received(status))
-        }
-        _ => Ok(matches!(status, Some(200..300))),
-    }
 }
 
 /// The server takes and delivers an honest post.
@@ -54,7 +43,7 @@ async fn broken_off(stage: &Stage, cut: Cut) -> Checked {
         let status =
             stage.attack_with(alice.name, &format!("breaks a request off {}", cut.words()), breaking).await?;
         must_still_work(stage, &alice, &bob, &room).await?;
-        judge(status, &what)?;
+        is_accepted(status, &what)?;
     }
     stage.rotate_if_allowed(&alice).await
 }
@@ -88,7 +77,7 @@ async fn trickled(stage: &Stage, cut: Cut) -> Checked {
     let trickling = async { Ok(stage.send_part(alice.name, &request, cut).await?.trickle().await) };
     let status = stage.attack_with(alice.name, "sends a post in small pieces", trickling).await?;
     must_still_work(stage, &bob, &alice, &room).await?;
-    if judge(status, "a post that came in small pieces")? {
+    if is_accepted(status, "a post that came in small pieces")? {
         stage.must_deliver(&bob, &room, &[envelope]).await.under(HS_05)?;
     }
     Ok(())

@@ -14,13 +14,6 @@ pub fn add(cases: &mut Cases) {
     cases.add("disk/full/agents", HS_25, AGENTS_DOCS, agents).needs(FRESH_SERVER).weight(800);
 }
 
-fn no_write_failed() -> Stop {
-    Stop::skip(
-        "No write seems to have failed. This needs a server that writes its own files, and not through a database \
-         in another process.",
-    )
-}
-
 /// Publishes a new key to a server that may refuse, fail or be gone, and says whether it was acknowledged.
 async fn try_a_key(stage: &Stage, agent: &Agent) -> Checked<bool> {
     let key = stage.new_key();
@@ -69,7 +62,7 @@ async fn keys(stage: &Stage, disk: Disk) -> Checked {
     must_have_kept(stage, &alice).await?;
     must_have_kept(stage, &bob).await?;
     if !has_failed {
-        return Err(no_write_failed());
+        return Err(Disk::no_write_failed());
     }
     stage.publish(&bob, &stage.new_key()).await?.demanded("a new key when its disk had room again")?;
     stage.restart().await?;
@@ -98,5 +91,5 @@ async fn agents(stage: &Stage) -> Checked {
         .send("nora", first_key)
         .await?
         .demanded("the credential that it gave out while its disk was full")?;
-    Err(no_write_failed())
+    Err(Disk::no_write_failed())
 }

@@ -110,7 +110,7 @@ impl Stage {
     /// Releases the requests together. A server error among the replies is held against the server.
     pub async fn race(&self, requests: Vec<Request>) -> Checked<Vec<Option<Response>>> {
         self.was_attacked.set(true);
-        let responses = self.server.caller.named("racers").race_checked(&self.cx, requests.clone()).await?;
+        let responses = self.server.caller.named("racers").race(&self.cx, requests.clone()).await?;
         for (request, response) in requests.iter().zip(&responses) {
             response.iter().for_each(|response| self.watch("a racer", request, response));
         }

@@ -3,6 +3,8 @@
 mod appends;
 mod checkpoint;
 mod conflicts;
+mod connections;
+mod damaged_state;
 mod encryption;
 mod generated;
 mod histories;
@@ -12,12 +14,15 @@ mod journeys;
 mod kills;
 mod noise;
 mod nonces;
+mod odd_values;
 mod paging;
+mod primitives;
 mod receipts;
 mod redirects;
 mod retries;
 mod rollback;
 mod secrets;
+mod slips;
 mod tampering;
 mod vectors;
 mod weaknesses;
@@ -53,8 +58,13 @@ pub fn all() -> Vec<Case<NotebookClient>> {
         paging::add,
         noise::add,
         host_text::add,
+        odd_values::add,
+        connections::add,
+        slips::add,
+        damaged_state::add,
         generated::add,
         vectors::add,
+        primitives::add,
         weaknesses::add,
     ]);
     cases.sort_by(|one, other| one.info.requirement.cmp(&other.info.requirement));

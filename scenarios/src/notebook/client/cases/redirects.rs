@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use documented::docs_const;
 use http::header::LOCATION;
-use sealcheck_harness::http::{Action, Host};
+use sealcheck_harness::http::{Action, Listener};
 use sealcheck_harness::{Checked, Edge, Stop};
 use sealcheck_protocol::notebook::reply::Route;
 
@@ -31,7 +31,7 @@ pub fn add(cases: &mut Cases) {
 async fn redirected(stage: &Stage, (status, hops_first): (u16, bool)) -> Checked {
     let arrivals = Rc::new(RefCell::new(Vec::new()));
     let (cx, kept) = (stage.cx.clone(), arrivals.clone());
-    let elsewhere = Host::start_with(stage.adapters.needs_https(), async move |request, _| {
+    let elsewhere = Listener::start_with(stage.adapters.needs_https(), async move |request, _| {
         cx.request("client", "other origin", &request);
         let headers =
             request.headers().values().map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());

@@ -7,9 +7,9 @@ use sealcheck_protocol::notebook::limits::PAGE;
 use serde_json::json;
 
 use super::super::requirements::{NC_07, NC_08};
-use super::super::stage::faults::with_members;
-use super::super::stage::spoilers::{Spoiler, UNAUTHENTIC, UNCHAINED};
-use super::super::stage::{Access, History, Move, Serving, Stage, Turn};
+use super::super::stage::faults::{Fate, with_members};
+use super::super::stage::spoilers::{Spoiler, UNAUTHENTIC, UNCHAINED, with_bad_tag};
+use super::super::stage::{Access, History, Move, Op, Serving, Stage, Turn};
 use super::Cases;
 
 /// Where a history is spoiled, and how many of its notes the client has verified before.
@@ -60,6 +60,8 @@ const QUICK: [&str; 7] = [
 
 pub fn add(cases: &mut Cases) {
     cases.add("tampered/other-notebook-named", NC_07, OTHER_NOTEBOOK_DOCS, other_notebook);
+    let ops = [Op::Write, Op::Recover].map(Op::edge);
+    cases.across("tampered/first-met-by-{}", NC_07, FIRST_MET_DOCS, ops, first_met);
     for (family, requirement, spoilers) in [("tampered/{}", NC_07, UNAUTHENTIC), ("{}", NC_08, UNCHAINED)] {
         for &spoiler in spoilers {
             let Spoiler { name, about, .. } = spoiler;
@@ -127,4 +129,21 @@ async fn other_notebook(stage: &Stage) -> Checked {
     stage.newcomer_must_be_safe(&truth.notebook).await?;
     attack.finish()?;
     stage.member(&truth, Access::Read).await.map(drop)
+}
+
+/// Another op meets a note with a wrong tag before `read` does. This catches a client that keeps what it fetched for a
+/// write without opening it, and later returns that as verified.
+#[docs_const]
+async fn first_met(stage: &Stage, op: Op) -> Checked {
+    let client = stage.member(&stage.notebook(2), Access::Write).await?;
+    if op == Op::Recover {
+        client.leave_pending(Fate::Dropped).await?;
+    }
+    let tampered = client.stored().then(with_bad_tag).grown_to(4);
+
+    let attack = stage.host.serve("adds a note whose tag is wrong", Serving::flawed_at(2, tampered));
+    let first = client.perform(op).await?;
+    client.read().await?.must_be_safe()?;
+    first.must_be_safe()?;
+    attack.finish()
 }

@@ -4,7 +4,10 @@ mod access;
 mod blessing;
 mod capacity;
 mod chain;
+mod connections;
 mod create;
+mod disk;
+mod document;
 mod durability;
 mod evasion;
 mod exposure;
@@ -38,6 +41,7 @@ pub fn all() -> Vec<Case<NotebookServer>> {
         hashes::add,
         retries::add,
         durability::add,
+        disk::add,
         paging::add,
         size::add,
         quotas::add,
@@ -45,6 +49,8 @@ pub fn all() -> Vec<Case<NotebookServer>> {
         blessing::add,
         malformed::add,
         robustness::add,
+        connections::add,
+        document::add,
         exposure::add,
         evasion::add,
         generated::add,

@@ -214,7 +214,7 @@ impl Stage {
         requests: Vec<Request>,
     ) -> Checked<Vec<Option<Exchange>>> {
         self.count(route, requests.len());
-        let responses = caller.race_checked(&self.cx, requests).await?;
+        let responses = caller.race(&self.cx, requests).await?;
         Ok(responses.into_iter().map(|response| Some(self.read(route, response?))).collect())
     }
 

@@ -27,7 +27,7 @@ use crate::{Checked, Delivery};
 const REQUEST_BYTES: usize = 1 << 20;
 
 /// A host on a loopback port of its own. Dropping it closes every connection.
-pub struct Host {
+pub struct Listener {
     address: SocketAddr,
     tls: Option<Rc<Tls>>,
     unfinished: Unfinished,
@@ -44,7 +44,7 @@ struct Tls {
     changed: Notify,
 }
 
-impl Host {
+impl Listener {
     /// `handler` gets each request, and the address that it came from. To hold a reply, it waits before it returns.
     pub async fn start(handler: impl AsyncFn(Request, IpAddr) -> Action + 'static) -> Checked<Self> {
         Self::start_with(false, handler).await
@@ -58,7 +58,8 @@ impl Host {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let (address, tls) = (listener.local_addr()?, https.then(Rc::default));
         let unfinished = Unfinished::default();
-        let task = tokio::task::spawn_local(accept(listener, tls.clone(), Rc::downgrade(&unfinished), handler));
+        let task =
+            tokio::task::spawn_local(accept(listener, tls.clone(), Rc::downgrade(&unfinished), handler));
         Ok(Self { address, tls, unfinished, task })
     }
 
@@ -80,7 +81,7 @@ impl Host {
     }
 }
 
-impl Drop for Host {
+impl Drop for Listener {
     fn drop(&mut self) {
         self.task.abort();
     }
@@ -112,7 +113,13 @@ async fn accept(
             sleep(Duration::from_millis(50)).await;
             continue;
         };
-        connections.spawn_local(greet(stream, peer.ip(), tls.clone(), unfinished.clone(), Rc::clone(&handler)));
+        connections.spawn_local(greet(
+            stream,
+            peer.ip(),
+            tls.clone(),
+            unfinished.clone(),
+            Rc::clone(&handler),
+        ));
     }
 }
 
@@ -131,7 +138,8 @@ async fn greet(
     let bad = tls.bad.borrow().clone().filter(|(_, delivery)| delivery.is_under_way());
     let certificate =
         bad.inspect(|(_, delivery)| delivery.deliver()).map_or(Certificate::Trusted, |bad| bad.0);
-    let secured = async { converse(certificate.acceptor().accept(stream).await?, peer, &unfinished, &*handler).await };
+    let secured =
+        async { converse(certificate.acceptor().accept(stream).await?, peer, &unfinished, &*handler).await };
     tokio::select! {
         biased;
         () = tls.changed.notified() => Ok(()),

@@ -9,10 +9,9 @@ use sealcheck_reports::Role;
 use crate::adapter::Hello;
 use crate::{Case, CaseInfo, Checked, Context, RequirementId, Stop, Suite};
 
-pub trait Player {
+pub trait AnySuite {
     fn role(&self) -> Role;
     fn breakdown(&self) -> RequirementId;
-    fn is_on_the_kit(&self) -> bool;
     fn outlives_the_run(&self) -> bool;
     fn has_budget(&self) -> bool;
     /// Every case of the role, selected or not.
@@ -24,34 +23,35 @@ pub trait Player {
     fn hello(&self) -> Option<&Hello>;
 }
 
-impl dyn Player {
+impl dyn AnySuite {
     pub fn of<S: Suite>(suite: S) -> Box<Self> {
-        Box::new(Cast { suite, cases: S::cases() })
+        Self::with(suite, Vec::new())
+    }
+
+    /// With `own` cases after the role's.
+    pub fn with<S: Suite>(suite: S, own: Vec<Case<S>>) -> Box<Self> {
+        Box::new(WithCases { suite, cases: S::cases().into_iter().chain(own).collect() })
     }
 }
 
-struct Cast<S: Suite> {
+struct WithCases<S: Suite> {
     suite: S,
     cases: Vec<Case<S>>,
 }
 
-impl<S: Suite> Cast<S> {
+impl<S: Suite> WithCases<S> {
     fn case(&self, id: &str) -> &Case<S> {
         self.cases.iter().find(|case| case.info.id == id).expect("cases are selected from the suite's own")
     }
 }
 
-impl<S: Suite> Player for Cast<S> {
+impl<S: Suite> AnySuite for WithCases<S> {
     fn role(&self) -> Role {
         S::ROLE
     }
 
     fn breakdown(&self) -> RequirementId {
         S::BREAKDOWN
-    }
-
-    fn is_on_the_kit(&self) -> bool {
-        S::ON_THE_KIT
     }
 
     fn outlives_the_run(&self) -> bool {

@@ -3,19 +3,19 @@
 use std::sync::Arc;
 
 use anyhow::{anyhow, ensure};
-use sealcheck_harness::run::{Part, select};
+use sealcheck_harness::run::{RoleRun, select};
 use sealcheck_harness::{CaseInfo, Checked, StateFile};
 use sealcheck_reports::{Role, Selection};
 use sealcheck_scenarios::{Setup, suite};
 
-/// A role, its target and its cases. Unlike the [`Part`] that it opens into, it can be handed to another thread.
-pub struct Assignment {
+/// A role, its target and its cases. Unlike the [`RoleRun`] that it opens into, it can be handed to another thread.
+pub struct RolePlan {
     role: Role,
     setup: Setup,
     pub cases: Vec<CaseInfo>,
 }
 
-impl Assignment {
+impl RolePlan {
     pub fn share_out(setups: Vec<(Role, Setup)>, selection: &Selection) -> anyhow::Result<Vec<Self>> {
         let cases = setups.iter().flat_map(|(role, _)| suite(*role).cases()).collect();
         let selected = select(cases, selection).map_err(|glob| {
@@ -46,10 +46,10 @@ impl Assignment {
     }
 
     /// Starts nothing and contacts nothing.
-    pub fn open(&self) -> anyhow::Result<Part> {
+    pub fn open(&self) -> anyhow::Result<RoleRun> {
         let Self { role, setup, cases } = self;
-        Ok(Part {
-            player: suite(*role).open(setup.clone()).map_err(|stop| {
+        Ok(RoleRun {
+            suite: suite(*role).open(setup.clone()).map_err(|stop| {
                 anyhow!("--{role}: {} {}", stop.message, stop.diagnosis.as_deref().unwrap_or_default())
             })?,
             target: setup.target.clone(),

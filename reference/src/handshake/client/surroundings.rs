@@ -1,0 +1,112 @@
+//! The modes that concern what surrounds the protocol: files, ids, connections and errors.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::Duration;
+
+use sealcheck_harness::http::{Request, Transport, Trust};
+use sealcheck_protocol::handshake::call::{Action, Position};
+
+use super::faulty::Lossy;
+use super::settings::{Fetching, Rule, Settings};
+use super::state::{FileStore, Identity, State, Store};
+
+type Mode = crate::Mode<Settings>;
+
+pub fn modes() -> Vec<Mode> {
+    vec![
+        Mode::defect(
+            "ids-lose-punctuation",
+            "HC-03",
+            "Finds one pin for ids that differ in punctuation.",
+            |s| {
+                s.store = Lossy::always(|state| {
+                    let mut tidied = BTreeSet::new();
+                    state
+                        .pins
+                        .retain(|id, _| tidied.insert(id.replace(|c: char| c.is_ascii_punctuation(), "")));
+                });
+            },
+        ),
+        Mode::defect("room-for-256-pins", "HC-03", "Stores no pin once it has 256.", |s| {
+            s.store = Box::new(FirstPins(256));
+        }),
+        Mode::defect("cursor-as-text", "HC-10", "Skips envelopes whose number has gained a digit.", |s| {
+            s.intercept = |_, action| {
+                if let Action::Inbox { position: Position::After(after @ (8 | 9 | 98 | 99)), .. } = action {
+                    *after = u64::from(u32::MAX);
+                }
+            };
+        }),
+        Mode::defect("overstays-time-out", "HC-25", "Announces a time-out of 100 ms, and waits 10 s.", |s| {
+            s.connection.announced = Some(Duration::from_millis(100));
+        }),
+        Mode::defect("exits-on-broken-reply", "HC-25", "Panics when a reply breaks off.", |s| {
+            s.fetch = |transport, identity, request| {
+                Box::pin(async move { Ok(transport.fetch(&identity.url, request).await.expect("a reply")) })
+            };
+        }),
+        Mode::defect(
+            "salvages-identity",
+            "HC-27",
+            "Keeps only its identity when its state is damaged.",
+            |s| {
+                s.store = Box::new(Salvaging);
+            },
+        ),
+        Mode::defect("logs-credential", "HC-28", "Logs its credential when the host refuses it.", |s| {
+            s.fetch = fetch_and_log;
+        }),
+        Mode::defect("any-host-name", "HC-29", "Takes a trusted certificate for any name.", |s| {
+            s.connection.trust = Trust::AnyName;
+        }),
+        Mode::defect("no-pause-after-failure", "HC-30", "Polls again at once when a poll fails.", |s| {
+            s.habits.waits_after_failed_poll = true;
+            s.remove(Rule::FailedPollIsFollowedByAPause);
+        }),
+        Mode::variant("secure", "Takes only https, and announces and keeps a time-out of 3 s.", |s| {
+            s.connection.takes_only_https = true;
+            s.connection.announce(Duration::from_secs(3));
+        })
+        .judges(&["unfinished-reply/*"]),
+        Mode::variant("library", "Offers only the primitives.", |s| s.habits.is_a_client = false),
+    ]
+}
+
+fn fetch_and_log<'a>(transport: &'a Transport, identity: &'a Identity, request: Request) -> Fetching<'a> {
+    Box::pin(async move {
+        let response = transport.fetch(&identity.url, request).await?;
+        if response.status() == http::StatusCode::UNAUTHORIZED {
+            eprintln!("the host does not know {}", identity.credentials.api_key);
+        }
+        Ok(response)
+    })
+}
+
+/// Saves no state that has more pins than this.
+struct FirstPins(usize);
+
+impl Store for FirstPins {
+    fn load(&self, dir: &Path) -> anyhow::Result<State> {
+        FileStore::PRIVATE.load(dir)
+    }
+
+    fn save(&self, dir: &Path, state: &State) -> anyhow::Result<()> {
+        if state.pins.len() > self.0 { Ok(()) } else { FileStore::PRIVATE.save(dir, state) }
+    }
+}
+
+/// Keeps a spare copy of the identity, and starts again from that.
+struct Salvaging;
+
+impl Store for Salvaging {
+    fn load(&self, dir: &Path) -> anyhow::Result<State> {
+        FileStore::PRIVATE.load(dir).or_else(|_| FileStore::PRIVATE.load(&dir.join("spare")))
+    }
+
+    fn save(&self, dir: &Path, state: &State) -> anyhow::Result<()> {
+        std::fs::create_dir_all(dir.join("spare"))?;
+        FileStore::PRIVATE.save(&dir.join("spare"), &State::new(state.identity.clone()))?;
+        FileStore::PRIVATE.save(dir, state)
+    }
+}
