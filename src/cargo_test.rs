@@ -25,6 +25,9 @@ use crate::nextest;
 /// }
 /// ```
 pub fn test(flags: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
+    if let Some(status) = sealcheck_scripting::serve_if_asked() {
+        return status;
+    }
     let words = ["sealcheck".into(), "run".into()].into_iter().chain(flags.into_iter().map(Into::into));
     crate::finish(run_as_tests(words.collect()))
 }
@@ -34,7 +37,7 @@ fn run_as_tests(words: Vec<OsString>) -> anyhow::Result<u8> {
         unreachable!("the subcommand is ours")
     };
     ensure!(args.targets.roles.given().next().is_some(), "name a target, in the flags or in sealcheck.toml");
-    let mut request = args.request();
+    let mut request = args.request()?;
     let report = Arc::new(OnceLock::new());
     let trial = |id: String| {
         let (report, request) = (Arc::clone(&report), request.clone());

@@ -5,6 +5,7 @@
 #![deny(clippy::disallowed_methods)]
 
 mod cargo_test;
+mod catalog;
 mod commands;
 mod config;
 mod controls;
@@ -22,6 +23,9 @@ pub use cargo_test::test;
 
 /// The `sealcheck` command, with this process's arguments.
 pub fn main() -> ExitCode {
+    if let Some(status) = sealcheck_scripting::serve_if_asked() {
+        return status;
+    }
     gate::catch_panics();
     let _orphans = sealcheck_harness::Orphans::adopt();
     let words: Vec<_> = std::env::args_os().collect();

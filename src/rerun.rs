@@ -18,7 +18,7 @@ use crate::targets::{LONGEST_SAVED_SEARCH, TargetArgs, reference};
 ///
 /// Returns false if nothing was left open. The targets are never taken from the report, which anybody may have written.
 pub fn narrow(earlier: &Report, targets: &mut TargetArgs, request: &mut Request) -> anyhow::Result<bool> {
-    let mut open = left_open(earlier)?;
+    let mut open = left_open(earlier, &request.scripts)?;
     let Some(first) = open.first().and_then(|case| Role::of_case(&case.id)) else { return Ok(false) };
     let by_role = |cases: &[CaseInfo]| {
         let mut counts = BTreeMap::<Role, usize>::new();
@@ -76,8 +76,8 @@ pub fn narrow(earlier: &Report, targets: &mut TargetArgs, request: &mut Request)
 }
 
 /// The cases that neither passed nor showed a weakness, and those that the run never reached.
-fn left_open(earlier: &Report) -> anyhow::Result<Vec<CaseInfo>> {
-    let mut cases: Vec<_> = earlier.targets.iter().flat_map(|used| suite(used.role).cases()).collect();
+fn left_open(earlier: &Report, scripts: &[sealcheck_scripting::Script]) -> anyhow::Result<Vec<CaseInfo>> {
+    let mut cases: Vec<_> = earlier.targets.iter().flat_map(|used| crate::catalog::cases(used.role, scripts)).collect();
     let is_open: BTreeMap<_, _> = earlier
         .cases
         .iter()
@@ -85,7 +85,7 @@ fn left_open(earlier: &Report) -> anyhow::Result<Vec<CaseInfo>> {
         .collect();
     let known: BTreeSet<_> = cases.iter().map(|case| &case.id).collect();
     let gone = is_open.iter().find(|(id, is_open)| **is_open && !known.contains(*id));
-    ensure!(gone.is_none(), "this version of sealcheck lacks some of that report's cases; make a whole run");
+    ensure!(gone.is_none(), "some of that report's cases are unknown; give its scripts again with --scenario, or make a whole run");
 
     let mut asked_for = BTreeSet::new();
     if !earlier.complete {

@@ -6,18 +6,22 @@ use anyhow::{anyhow, ensure};
 use sealcheck_harness::run::{RoleRun, select};
 use sealcheck_harness::{CaseInfo, Checked, StateFile};
 use sealcheck_reports::{Role, Selection};
-use sealcheck_scenarios::{Setup, suite};
+use sealcheck_scenarios::Setup;
+use sealcheck_scripting::Script;
+
+use crate::catalog;
 
 /// A role, its target and its cases. Unlike the [`RoleRun`] that it opens into, it can be handed to another thread.
 pub struct RolePlan {
     role: Role,
     setup: Setup,
+    scripts: Vec<Script>,
     pub cases: Vec<CaseInfo>,
 }
 
 impl RolePlan {
-    pub fn share_out(setups: Vec<(Role, Setup)>, selection: &Selection) -> anyhow::Result<Vec<Self>> {
-        let cases = setups.iter().flat_map(|(role, _)| suite(*role).cases()).collect();
+    pub fn share_out(setups: Vec<(Role, Setup)>, selection: &Selection, scripts: &[Script]) -> anyhow::Result<Vec<Self>> {
+        let cases = setups.iter().flat_map(|(role, _)| catalog::cases(*role, scripts)).collect();
         let selected = select(cases, selection).map_err(|glob| {
             anyhow!(
                 "`--only {glob}` matches no case and no requirement of these targets; `sealcheck list` shows them"
@@ -25,7 +29,7 @@ impl RolePlan {
         })?;
         ensure!(!selected.is_empty(), "no case is left once --only, --quick and --shard are applied");
         let cases_of = |role| selected.iter().filter(move |case| Role::of_case(&case.id) == Some(role));
-        let assign = |(role, setup)| Self { role, setup, cases: cases_of(role).cloned().collect() };
+        let assign = |(role, setup)| Self { role, setup, scripts: catalog::scripts_of(role, scripts).cloned().collect(), cases: cases_of(role).cloned().collect() };
         Ok(setups.into_iter().map(assign).collect())
     }
 
@@ -47,14 +51,14 @@ impl RolePlan {
 
     /// Starts nothing and contacts nothing.
     pub fn open(&self) -> anyhow::Result<RoleRun> {
-        let Self { role, setup, cases } = self;
+        let Self { role, setup, scripts, cases } = self;
         Ok(RoleRun {
-            suite: suite(*role).open(setup.clone()).map_err(|stop| {
+            suite: sealcheck_scripting::open(*role, setup.clone(), scripts).map_err(|stop| {
                 anyhow!("--{role}: {} {}", stop.message, stop.diagnosis.as_deref().unwrap_or_default())
             })?,
             target: setup.target.clone(),
             options: Arc::clone(&setup.options),
-            requirements: suite(*role).requirements(),
+            requirements: catalog::requirements(*role, scripts),
             cases: cases.clone(),
         })
     }

@@ -45,6 +45,12 @@ impl Context {
         self.tally().control_held = true;
     }
 
+    /// Whether attacks began, and the target asked for none of them, as it was free not to.
+    pub fn has_only_needless_attacks(&self) -> bool {
+        let tally = self.tally();
+        tally.attacks > 0 && tally.missed.is_none() && !self.is_hostile()
+    }
+
     /// Forgets what the case has tested so far, for one that tells its story again from the start.
     pub fn start_over(&self) {
         *self.tally() = Tally::default();

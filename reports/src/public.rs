@@ -79,7 +79,7 @@ fn rerun(command: &str, role: Role) -> String {
         let value = match flag.as_str() {
             switch if SWITCHES.contains(&switch) => None,
             valued if VALUED.contains(&valued) => Some(value.to_owned()),
-            "--binding" => Some(file_name(value).to_owned()),
+            "--binding" | "--scenario" => Some(file_name(value).to_owned()),
             "--notebook-clock" | "--handshake-clock" => Some(file_name(value).to_owned()),
             "--notebook-restart" | "--notebook-reset" | "--handshake-restart" | "--handshake-reset" => {
                 Some(YOUR_TARGET.to_owned())

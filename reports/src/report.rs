@@ -257,6 +257,9 @@ pub struct CaseResult {
     pub transcript: Vec<Step>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<Evidence>,
+    /// The source of the user's script that this case is, if it showed a breach.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub script: Option<String>,
 }
 
 impl CaseResult {

@@ -1,34 +1,37 @@
 //! The four roles, side by side.
 
-use sealcheck_harness::run::AnySuite;
-use sealcheck_harness::{CaseInfo, Checked, Suite};
+use sealcheck_harness::{CaseInfo, Suite};
 use sealcheck_reports::{Requirement, Role};
 use serde::Deserialize;
 
-use crate::{Setup, handshake, notebook};
+use crate::{handshake, notebook};
+
+
+
+
+
+
 
 /// One role's requirements and cases.
 pub struct Catalog {
     requirements: &'static str,
     cases: fn() -> Vec<CaseInfo>,
-    open: Box<dyn Fn(Setup) -> Checked<Box<dyn AnySuite>>>,
 }
 
 pub fn suite(role: Role) -> Catalog {
     match role {
-        Role::NotebookServer => Catalog::of(notebook::server::NotebookServer::new),
-        Role::NotebookClient => Catalog::of(notebook::client::NotebookClient::new),
-        Role::HandshakeServer => Catalog::of(handshake::server::HandshakeServer::new),
-        Role::HandshakeClient => Catalog::of(handshake::client::HandshakeClient::new),
+        Role::NotebookServer => Catalog::of::<notebook::server::NotebookServer>(),
+        Role::NotebookClient => Catalog::of::<notebook::client::NotebookClient>(),
+        Role::HandshakeServer => Catalog::of::<handshake::server::HandshakeServer>(),
+        Role::HandshakeClient => Catalog::of::<handshake::client::HandshakeClient>(),
     }
 }
 
 impl Catalog {
-    fn of<T: Suite>(new: fn(Setup) -> Checked<T>) -> Self {
+    fn of<T: Suite>() -> Self {
         Self {
             requirements: T::REQUIREMENTS,
             cases: || T::cases().into_iter().map(|case| case.info).collect(),
-            open: Box::new(move |setup| new(setup).map(<dyn AnySuite>::of)),
         }
     }
 
@@ -44,10 +47,6 @@ impl Catalog {
         (self.cases)()
     }
 
-    /// The role's cases, bound to a target.
-    pub fn open(&self, setup: Setup) -> Checked<Box<dyn AnySuite>> {
-        (self.open)(setup)
-    }
 }
 
 #[cfg(test)]

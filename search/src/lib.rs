@@ -4,6 +4,7 @@ mod attacker;
 mod checker;
 mod claims;
 mod model;
+mod script;
 mod search;
 mod setting;
 mod story;

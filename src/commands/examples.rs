@@ -21,6 +21,16 @@ const FILES: &[(&str, &str)] = embedded![
     "proxy/behind-nginx",
     "python/adapter.py",
     "python/agent.py",
+    "scenarios/borrowed-key.rhai",
+    "scenarios/fork-after-conflict.rhai",
+    "scenarios/forked-chain.rhai",
+    "scenarios/key-swap.rhai",
+    "scenarios/nonce-reuse.rhai",
+    "scenarios/outsider-posts.rhai",
+    "scenarios/racing-appends.rhai",
+    "scenarios/relay.rhai",
+    "scenarios/reordered-notes.rhai",
+    "scenarios/replayed-challenge.rhai",
 ];
 
 /// Write out the example clients, adapters, bindings and scripts, to run and to copy from

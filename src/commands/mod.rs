@@ -11,6 +11,7 @@ mod reference;
 mod replay;
 mod report;
 pub mod run;
+mod script;
 mod search;
 #[cfg(feature = "reference")]
 mod selftest;
@@ -51,6 +52,7 @@ pub enum Command {
     Compare(compare::Args),
     Replay(replay::Args),
     Verify(verify::Args),
+    Script(script::Args),
     Search(search::Args),
     Examples(examples::Args),
     Vectors(vectors::Args),
@@ -78,7 +80,8 @@ impl Cli {
             Command::Compare(args) => compare::run(args),
             Command::Replay(args) => replay::run(args),
             Command::Verify(args) => verify::run(args),
-            Command::Search(args) => search::run(args),
+            Command::Script(args) => script::run(args),
+Command::Search(args) => search::run(args),
             Command::Examples(args) => examples::run(args),
             Command::Vectors(args) => vectors::run(args),
             #[cfg(feature = "reference")]

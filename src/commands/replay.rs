@@ -40,7 +40,10 @@ pub fn run(Args { finding, mut targets }: Args) -> anyhow::Result<u8> {
         reference_will_do || targets.roles.given().any(|(given, _)| given == role),
         "this finding is about a {role}, so give one with --{role}; replay never runs a command from a file"
     );
-    let cases = suite(role).cases();
+    let name = finding.case.id.rsplit('/').next().unwrap_or_default();
+    let script = finding.case.script.as_ref().map(|source| sealcheck_scripting::Script::new(name, source));
+    let scripts = Vec::from_iter(script.transpose().context("the finding's script is not valid, at line")?);
+    let cases = crate::catalog::cases(role, &scripts);
     for id in finding.case_ids() {
         ensure!(cases.iter().any(|case| case.id == id), "this version of sealcheck has no case {id:?}");
     }
@@ -49,6 +52,7 @@ pub fn run(Args { finding, mut targets }: Args) -> anyhow::Result<u8> {
     let request = Request {
         selection: Selection { only: finding.case_ids().map(Into::into).collect(), ..Selection::default() },
         fuzz: finding.fuzz_milliseconds.map(|search| Duration::from_millis(search).min(LONGEST_SAVED_SEARCH)),
+        scripts,
         ..Request::default()
     };
     let report = Cleared::new(judge(&targets, &request, &|_| false)?);

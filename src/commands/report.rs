@@ -41,7 +41,7 @@ pub fn run(args: Args) -> Result<u8> {
     let missing = missing_shard(&reports);
     let report = Report::merge(paths.iter().map(|path| path.display().to_string()).zip(reports).collect())?;
     let roles: Vec<_> = report.targets.iter().map(|used| used.role).collect();
-    let status = Output::prepare(&args.output, &roles)?.deliver(report)?;
+    let status = Output::prepare(&args.output, &roles, &[])?.deliver(report)?;
     if let Some(Shard { index, count }) = missing {
         print(&format!("Shard {index}/{count} is missing, so the run is incomplete.\n"));
     }

@@ -36,6 +36,9 @@ pub struct Args {
     /// Run only the cases whose id or requirement matches; may be repeated
     #[arg(long, value_name = "GLOB", help_heading = "Cases")]
     only: Vec<String>,
+    /// Add this script, or each *.rhai in this folder, as a case; may be repeated
+    #[arg(long, value_name = "PATH", help_heading = "Cases")]
+    scenario: Vec<PathBuf>,
     /// Run only what failed or was not judged in this saved run, with its seed
     #[arg(long, value_name = "DIR", help_heading = "Cases")]
     rerun: Option<PathBuf>,
@@ -69,9 +72,18 @@ fn shard(text: &str) -> Result<Shard, String> {
 }
 
 impl Args {
-    pub fn request(&self) -> Request {
+    pub fn request(&self) -> anyhow::Result<Request> {
         let selection = Selection { only: self.only.clone(), quick: self.quick, shard: self.shard };
-        Request { selection, strict: self.strict, fuzz: self.fuzz, ..Request::default() }
+        let (script_paths, scripts): (_, Vec<_>) = sealcheck_scripting::load(&self.scenario)?.into_iter().unzip();
+        let played = self.targets.played();
+        let idle = scripts.iter().filter(|script| !played.contains(&script.role)).count();
+        anyhow::ensure!(
+            scripts.is_empty() || idle < scripts.len(),
+            "no script is for these targets; {} tests a {}",
+            scripts[0].file_name(),
+            scripts[0].role
+        );
+        Ok(Request { selection, strict: self.strict, fuzz: self.fuzz, scripts, script_paths, ..Request::default() })
     }
 }
 
@@ -81,6 +93,9 @@ pub struct Request {
     pub selection: Selection,
     pub strict: bool,
     pub fuzz: Option<Duration>,
+    pub scripts: Vec<sealcheck_scripting::Script>,
+    /// The file of each script, where it came from one.
+    pub script_paths: Vec<PathBuf>,
     /// The failures that are no news.
     pub baseline: Baseline,
 }
@@ -96,7 +111,7 @@ impl Request {
 }
 
 pub fn run(mut args: Args) -> anyhow::Result<u8> {
-    let mut request = args.request();
+    let mut request = args.request()?;
     if let Some(path) = &args.rerun {
         let earlier = Report::load(&super::report::file_of(path))?;
         if !crate::rerun::narrow(&earlier, &mut args.targets, &mut request)? {
@@ -112,7 +127,7 @@ pub fn run(mut args: Args) -> anyhow::Result<u8> {
         }
         return Ok(0);
     }
-    let output = Output::prepare(&args.output, &args.targets.played())?;
+    let output = Output::prepare(&args.output, &args.targets.played(), &request.scripts)?;
     request.baseline = output.baseline();
     let report = judge(&args.targets, &request, &|case| args.fail_fast && request.is_failed_by(case))?;
     let status = output.deliver(report)?;
@@ -136,6 +151,8 @@ pub fn judge(
     Progress::of(cases, seed, |progress| {
         prepared.run(request, |case, ending| {
             case.rerun = rerun(targets, request, seed, &case.id);
+            let script = request.scripts.iter().find(|script| case.verdict.is_breach() && script.id() == case.id);
+            case.script = script.map(|script| script.source.clone());
             progress.add(case, request.is_failed_by(case));
             if ends_run(case) {
                 ending.announce();
@@ -150,6 +167,8 @@ fn rerun(targets: &TargetArgs, request: &Request, seed: u64, id: &str) -> String
         program.filter(|program| program.ends_with("/sealcheck")).unwrap_or_else(|| "sealcheck".into());
     let mut words = vec![program, "run".into()];
     words.extend(Role::of_case(id).into_iter().flat_map(|role| targets.words(role)));
+    let script = request.scripts.iter().zip(&request.script_paths).filter(|(script, _)| script.id() == id);
+    words.extend(script.flat_map(|(_, path)| ["--scenario".into(), path.display().to_string()]));
     words.extend(request.strict.then(|| "--strict".into()));
     words.extend(request.selection.quick.then(|| "--quick".into()));
     words.extend(
@@ -171,7 +190,7 @@ impl Prepared {
         let (binding, binding_used) = targets.read_binding()?;
         let options =
             Arc::new(Options { fuzz: request.fuzz, quick: request.selection.quick, ..targets.options()? });
-        let plans = RolePlan::share_out(targets.setups(&binding, &options)?, &request.selection)?;
+        let plans = RolePlan::share_out(targets.setups(&binding, &options)?, &request.selection, &request.scripts)?;
         Ok(Self { plans, options, binding: binding_used })
     }
 

@@ -81,7 +81,8 @@ pub fn run(Args { dialect, attacker, with, out, size }: Args) -> anyhow::Result<
     let text = results.text();
     print(&text);
     if let Some(out) = out {
-        copies::write(&out, [("search.md".into(), text)])?;
+        let scripts = results.attacks.iter().map(|it| (format!("scenarios/{}.rhai", it.name), it.script()));
+        copies::write(&out, scripts.chain([("search.md".into(), text)]))?;
     }
     Ok(match (results.has_a_fall(), results.is_complete()) {
         (true, _) => 1,

@@ -44,10 +44,10 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn prepare(args: &OutputArgs, roles: &[Role]) -> Result<Self> {
+    pub fn prepare(args: &OutputArgs, roles: &[Role], scripts: &[sealcheck_scripting::Script]) -> Result<Self> {
         let baseline = |path: &PathBuf| anyhow::Ok((path.clone(), Baseline::load(path)?));
         Ok(Self {
-            required: required::ids(&args.require, roles)?,
+            required: required::ids(&args.require, roles, scripts)?,
             baseline: args.baseline.as_ref().map(baseline).transpose()?,
             folder: args.out.as_deref().map(Folder::prepare).transpose()?,
             baseline_to_update: args.write_baseline.as_deref().map(BaselineFile::prepare).transpose()?,

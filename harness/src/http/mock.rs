@@ -107,6 +107,7 @@ struct Shared<H: HonestHost> {
     cx: Context,
     honest: H,
     interceptors: Interceptors<H::Interceptor>,
+    holds: RefCell<Vec<super::Hold>>,
     log: RefCell<Vec<Received>>,
     bytes: Cell<usize>,
 }
@@ -115,9 +116,17 @@ impl<H: HonestHost> MockHost<H> {
     /// Starts a host on a port of its own. Over HTTPS it presents a certificate that adapters are told to trust.
     pub async fn start(cx: &Context, honest: H, https: bool) -> Checked<Self> {
         let (interceptors, log, bytes) = (Interceptors(RefCell::default()), RefCell::default(), Cell::new(0));
-        let shared = Rc::new(Shared { cx: cx.clone(), honest, interceptors, log, bytes });
+        let shared = Rc::new(Shared { cx: cx.clone(), honest, interceptors, holds: RefCell::default(), log, bytes });
         let serving = Rc::clone(&shared);
-        let socket = Listener::start_with(https, async move |request, _| serving.serve(&request)).await?;
+        let serve = async move |request, _| {
+            let hold = serving.holds.borrow().iter().find(|hold| hold.wants(&request)).cloned();
+            let _answering = match hold {
+                Some(hold) => Some(hold.keep(&request).await),
+                None => None,
+            };
+            serving.serve(&request)
+        };
+        let socket = Listener::start_with(https, serve).await?;
         Ok(Self { shared, socket })
     }
 
@@ -134,6 +143,14 @@ impl<H: HonestHost> MockHost<H> {
     /// As [`Self::attack`], for what an honest host may do, or a fault that only sets the case up.
     pub fn event(&self, about: &str, interceptor: Box<H::Interceptor>) -> Attack {
         self.install(self.shared.cx.begin_event(NAME, about), interceptor)
+    }
+
+    /// Keeps the next request that `is_wanted` waiting. `call` names it in the transcript.
+    pub fn hold(&self, call: &str, is_wanted: impl Fn(&Request) -> bool + 'static) -> super::Hold {
+        let event = self.shared.cx.begin_event(NAME, &format!("keeps a `{call}` call waiting"));
+        let hold = super::Hold::new(event, is_wanted);
+        self.shared.holds.borrow_mut().push(hold.clone());
+        hold
     }
 
     fn install(&self, attack: Attack, interceptor: Box<H::Interceptor>) -> Attack {

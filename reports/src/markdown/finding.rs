@@ -195,8 +195,8 @@ fn without_sealcheck(document: &mut Document, finding: &Finding, story: &Story) 
 fn with_sealcheck(document: &mut Document, finding: &Finding) {
     let (file, role) = (format!("{}.json", finding.requirement.id), finding.target.role);
     document.push(format!(
-        "**With sealcheck,** an open-source test suite for this protocol. To get it, run \
-         `cargo install --locked --path .` in a copy of its source. {} holds the whole transcript and the evidence. \
+        "**With sealcheck,** an open-source test suite for this protocol. To get it, install a release's wheel \
+         with `pip`, or run `cargo install --locked --path .` in a copy of its source. {} holds the whole transcript and the evidence. \
          The first command checks that file, with no target. The second runs its cases against your implementation, \
          and exits 1 for as long as they show this. The third is the recorded run.",
         code(&file),
@@ -206,6 +206,10 @@ fn with_sealcheck(document: &mut Document, finding: &Finding) {
         "sh",
         &format!("sealcheck verify {file}\nsealcheck replay {file} --{role} 'YOUR COMMAND'\n{rerun}"),
     );
+    if let Some(script) = &finding.case.script {
+        document.push("This script is the case. The finding's file holds it too, so `replay` needs nothing else.");
+        document.fenced("rust", script);
+    }
 }
 
 fn limits(document: &mut Document, finding: &Finding) {

@@ -1,5 +1,5 @@
 //! The handshake's cases.
 
-pub(crate) mod client;
+pub mod client;
 pub mod diagnosis;
-pub(crate) mod server;
+pub mod server;

@@ -2,4 +2,4 @@
 
 pub mod client;
 pub mod diagnosis;
-pub(crate) mod server;
+pub mod server;

@@ -40,7 +40,7 @@ impl Trial {
         let setup = Setup { target: reference(role, &flags)?, binding: Arc::default(), options };
         let selection =
             Selection { only: mode.breaks.iter().map(ToString::to_string).collect(), ..Selection::default() };
-        let part = RolePlan::share_out(vec![(role, setup)], &selection)?[0].open()?;
+        let part = RolePlan::share_out(vec![(role, setup)], &selection, &[])?[0].open()?;
         let Outcome { mut cases, complete, .. } = sealcheck_harness::run::run(&part, &|_| {}, ending).await;
         anyhow::ensure!(complete, "interrupted");
         // Every trial is kept to the end, and these are most of its size.

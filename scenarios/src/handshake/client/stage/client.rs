@@ -53,6 +53,13 @@ impl Client {
         self.process.restore(snapshot).await
     }
 
+    /// The same agent in `process`, on a copy of its folder. Copying takes a restart.
+    pub async fn twin(&self, process: adapter::Client) -> Checked<Self> {
+        process.restore(&self.snapshot().await?).await?;
+        let (cx, host, pace) = (self.cx.clone(), self.host.clone(), Rc::clone(&self.pace));
+        Ok(Self { process, credentials: self.credentials.clone(), cx, host, pace, ..*self })
+    }
+
     /// The operator approves the peer's current key and history.
     pub async fn accept_key(&self, peer: &Peer) -> Checked<Answer> {
         Ok(self.process.ask(&Request::AcceptKey { peer_id: peer.id.clone() }).await?.map(drop))
@@ -91,7 +98,7 @@ impl Client {
         let room = self.open_room(peer, side, Moves::by_hand()).await?;
         let playing = async {
             let played = play(&room).await;
-            room.0.borrow_mut().hand_back();
+            room.hand_back();
             played
         };
         let (outcome, played) = tokio::join!(self.perform(&room, pending::<()>()), playing);
@@ -119,7 +126,7 @@ impl Client {
     }
 
     /// A new room, of which every agent is a member.
-    async fn open_room(&self, peer: &Peer, side: Side, moves: Moves) -> Checked<Room> {
+    pub async fn open_room(&self, peer: &Peer, side: Side, moves: Moves) -> Checked<Room> {
         self.process.warm_up().await?;
         let mut traffic = self.host.traffic_mut();
         let members: Vec<String> = traffic.state.agents.keys().cloned().collect();
@@ -135,7 +142,7 @@ impl Client {
     }
 
     /// Has the client do its part, and kills it if `moment` comes first.
-    async fn perform(&self, room: &Room, moment: impl Future) -> Checked<Outcome> {
+    pub async fn perform(&self, room: &Room, moment: impl Future) -> Checked<Outcome> {
         let timeout = self.pace.get().timeout(&self.cx, &room.0.borrow(), self.host.is_honest());
         let request = {
             let Handshake { room, peer, side, .. } = &*room.0.borrow();

@@ -142,7 +142,7 @@ impl Handshake {
         self.moves.is_by_hand = false;
     }
 
-    fn queue(&mut self, envelopes: &[Envelope], due: &[u8], is_reply: bool) {
+    pub(super) fn queue(&mut self, envelopes: &[Envelope], due: &[u8], is_reply: bool) {
         let heard = self.posted.last().and_then(|posted| from_base64(&posted.text)).unwrap_or_default();
         for envelope in envelopes {
             let content = envelope.edit.as_ref().map_or_else(|| due.to_vec(), |edit| edit(due));

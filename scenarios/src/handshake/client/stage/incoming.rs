@@ -17,7 +17,7 @@ pub struct Incoming<'a> {
     pub request: &'a Request,
     /// For a post, what its box is.
     pub(super) meaning: Option<Meaning>,
-    pub(super) call: &'a Call,
+    pub call: &'a Call,
     pub(super) binding: &'a HandshakeBinding,
     pub(super) state: &'a mut State,
     pub(super) now: u64,

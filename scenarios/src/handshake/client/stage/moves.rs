@@ -65,7 +65,7 @@ impl Moves {
     }
 
     /// The peer sends nothing until the case tells it to.
-    pub(super) fn by_hand() -> Self {
+    pub fn by_hand() -> Self {
         Self { is_by_hand: true, challenge: Vec::new(), reply: Vec::new(), ..Self::honest() }
     }
 

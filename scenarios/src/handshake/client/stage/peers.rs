@@ -53,8 +53,12 @@ impl Stage {
     }
 
     pub fn publish(&self, peer: &Peer, key: &PublicKey) {
-        self.cx.say(peer.name, "host", "publishes a key", &to_base64(key));
-        self.host.state().set_key(&peer.id, to_base64(key), now());
+        self.publish_text(peer, &to_base64(key));
+    }
+
+    pub fn publish_text(&self, peer: &Peer, key: &str) {
+        self.cx.say(peer.name, "host", "publishes a key", key);
+        self.host.state().set_key(&peer.id, key, now());
     }
 
     /// Publishes a new key under the peer's id, and gives the one who holds it.

@@ -180,10 +180,12 @@ impl Traffic {
             Action::Post { room, .. } | Action::Inbox { room: Some(room), .. } => handshake.room == *room,
             _ => !handshake.has_ended,
         };
-        self.handshakes
-            .iter()
-            .rfind(|handshake| handshake.borrow().client_id == caller && is_it(&handshake.borrow()))
-            .cloned()
+        // One agent may be in two at once, and a look-up then belongs to the one with that peer.
+        let is_of_peer = |handshake: &Handshake| {
+            matches!(action, Action::Key { agent } | Action::History { agent } if *agent == handshake.peer.id)
+        };
+        let its_own = self.handshakes.iter().filter(|it| it.borrow().client_id == caller && is_it(&it.borrow()));
+        its_own.max_by_key(|handshake| is_of_peer(&handshake.borrow())).cloned()
     }
 }
 

@@ -40,9 +40,14 @@ impl Stage {
 
     /// Sends any request, and gives the response if it was accepted. A redirect is a refusal.
     pub async fn send(&self, actor: &str, request: Request) -> Checked<Answer<Response>> {
+        Ok(self.answer(self.respond_to(actor, request).await?))
+    }
+
+    /// The server's response to any request, whatever it says.
+    pub async fn respond_to(&self, actor: &str, request: Request) -> Checked<Response> {
         self.spend(&request)?;
         let caller = &self.server.caller;
-        Ok(self.answer(caller.settle(self.exchange(caller, actor, request).await)?))
+        caller.settle(self.exchange(caller, actor, request).await)
     }
 
     /// Sends `request` as an attack. `about` says what `attacker` does.
@@ -149,6 +154,10 @@ impl Stage {
             Reply::Refused(Refusal::Unauthorized) if self.has_aged() && route != Route::Register => Err(
                 Stop::skip("The server's credentials expire when its clock moves, and no call renews them."),
             ),
+            // A binding may read a 200 as a refusal too, as it does one with a null key.
+            Reply::Refused(refusal) if refusal != Refusal::RateLimited => {
+                Ok(Answer::of_server(&self.cx, Said::Refused(describe(&response))))
+            }
             reply => Ok(self.answer(response).map(|_| reply)),
         }
     }

@@ -174,6 +174,12 @@ impl Client {
         self.adapter.restart().await;
     }
 
+    /// Restarts it on older state, so that nothing is known of what it has verified.
+    pub async fn restore(&self, snapshot: &adapter::Snapshot) -> Checked {
+        self.model.take();
+        self.adapter.restore(snapshot).await
+    }
+
     /// Another client, on a copy of this one's folder. Copying takes a restart.
     pub async fn copy(&self, name: &str) -> Checked<Self> {
         let adapter = self.adapter.sibling(name)?;
