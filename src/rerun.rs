@@ -8,7 +8,6 @@ use sealcheck_harness::CaseInfo;
 use sealcheck_harness::run::select;
 use sealcheck_reports::text::counted;
 use sealcheck_reports::{Report, Role, Selection, Verdict};
-use sealcheck_scenarios::suite;
 
 use crate::commands::run::Request;
 use crate::gate;
@@ -77,7 +76,8 @@ pub fn narrow(earlier: &Report, targets: &mut TargetArgs, request: &mut Request)
 
 /// The cases that neither passed nor showed a weakness, and those that the run never reached.
 fn left_open(earlier: &Report, scripts: &[sealcheck_scripting::Script]) -> anyhow::Result<Vec<CaseInfo>> {
-    let mut cases: Vec<_> = earlier.targets.iter().flat_map(|used| crate::catalog::cases(used.role, scripts)).collect();
+    let mut cases: Vec<_> =
+        earlier.targets.iter().flat_map(|used| crate::catalog::cases(used.role, scripts)).collect();
     let is_open: BTreeMap<_, _> = earlier
         .cases
         .iter()
@@ -85,7 +85,10 @@ fn left_open(earlier: &Report, scripts: &[sealcheck_scripting::Script]) -> anyho
         .collect();
     let known: BTreeSet<_> = cases.iter().map(|case| &case.id).collect();
     let gone = is_open.iter().find(|(id, is_open)| **is_open && !known.contains(*id));
-    ensure!(gone.is_none(), "some of that report's cases are unknown; give its scripts again with --scenario, or make a whole run");
+    ensure!(
+        gone.is_none(),
+        "some of that report's cases are unknown; give its scripts again with --scenario, or make a whole run"
+    );
 
     let mut asked_for = BTreeSet::new();
     if !earlier.complete {

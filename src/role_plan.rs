@@ -20,7 +20,11 @@ pub struct RolePlan {
 }
 
 impl RolePlan {
-    pub fn share_out(setups: Vec<(Role, Setup)>, selection: &Selection, scripts: &[Script]) -> anyhow::Result<Vec<Self>> {
+    pub fn share_out(
+        setups: Vec<(Role, Setup)>,
+        selection: &Selection,
+        scripts: &[Script],
+    ) -> anyhow::Result<Vec<Self>> {
         let cases = setups.iter().flat_map(|(role, _)| catalog::cases(*role, scripts)).collect();
         let selected = select(cases, selection).map_err(|glob| {
             anyhow!(
@@ -29,7 +33,12 @@ impl RolePlan {
         })?;
         ensure!(!selected.is_empty(), "no case is left once --only, --quick and --shard are applied");
         let cases_of = |role| selected.iter().filter(move |case| Role::of_case(&case.id) == Some(role));
-        let assign = |(role, setup)| Self { role, setup, scripts: catalog::scripts_of(role, scripts).cloned().collect(), cases: cases_of(role).cloned().collect() };
+        let assign = |(role, setup)| Self {
+            role,
+            setup,
+            scripts: catalog::scripts_of(role, scripts).cloned().collect(),
+            cases: cases_of(role).cloned().collect(),
+        };
         Ok(setups.into_iter().map(assign).collect())
     }
 

@@ -91,7 +91,12 @@ impl Report {
                 binding: self.binding_of(requirement.role).clone(),
                 case: problem.case.clone(),
                 // Only the first case's script is in the finding, so no other could be replayed.
-other_cases: problem.others.iter().filter(|case| case.script.is_none()).map(|case| case.id.clone()).collect(),
+                other_cases: problem
+                    .others
+                    .iter()
+                    .filter(|case| case.script.is_none())
+                    .map(|case| case.id.clone())
+                    .collect(),
             })
         };
         self.problems().into_iter().filter_map(finding).map(Finding::fit_to_post).collect()

@@ -6,12 +6,6 @@ use serde::Deserialize;
 
 use crate::{handshake, notebook};
 
-
-
-
-
-
-
 /// One role's requirements and cases.
 pub struct Catalog {
     requirements: &'static str,
@@ -46,7 +40,6 @@ impl Catalog {
     pub fn cases(&self) -> Vec<CaseInfo> {
         (self.cases)()
     }
-
 }
 
 #[cfg(test)]

@@ -26,7 +26,8 @@ pub fn load(paths: &[PathBuf]) -> Result<Vec<(PathBuf, Script)>, LoadError> {
         if loaded.iter().any(|(_, earlier)| earlier.name == script.name && earlier.source == script.source) {
             continue;
         }
-        if let Some((other, cause)) = loaded.iter().find_map(|(other, it)| Some((other, clash(it, &script)?))) {
+        if let Some((other, cause)) = loaded.iter().find_map(|(other, it)| Some((other, clash(it, &script)?)))
+        {
             return Err(LoadError(format!("{} and {} {cause}", other.display(), path.display())));
         }
         loaded.push((path, script));
@@ -38,8 +39,9 @@ fn clash(one: &Script, other: &Script) -> Option<String> {
     if one.id() == other.id() {
         return Some(format!("would both be the case {}; rename one", one.id()));
     }
-    (one.requirement.id == other.requirement.id && one.requirement != other.requirement)
-        .then(|| format!("declare {} differently, or for different roles; give one another id", one.requirement.id))
+    (one.requirement.id == other.requirement.id && one.requirement != other.requirement).then(|| {
+        format!("declare {} differently, or for different roles; give one another id", one.requirement.id)
+    })
 }
 
 fn files_at(path: &Path) -> Result<Vec<PathBuf>, LoadError> {
@@ -49,7 +51,8 @@ fn files_at(path: &Path) -> Result<Vec<PathBuf>, LoadError> {
     let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut files: Vec<PathBuf> = entries.map_err(|error| unreadable(path, error))?;
     // Editors and archivers leave hidden files with the same ending.
-    let is_hidden = |file: &Path| file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    let is_hidden =
+        |file: &Path| file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
     files.retain(|file| file.extension().is_some_and(|ending| ending == ENDING) && !is_hidden(file));
     files.sort();
     if files.is_empty() { Err(unreadable(path, "the folder has no *.rhai")) } else { Ok(files) }

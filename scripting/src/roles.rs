@@ -45,7 +45,8 @@ pub fn open(role: Role, setup: Setup, scripts: &[Script]) -> Checked<Box<dyn Any
 
 fn with_scripts<S: Scriptable>(suite: S, scripts: &[Script]) -> Box<dyn AnySuite> {
     let of_its_side = if S::ROLE.is_server() { requests::functions() } else { faults::functions() };
-    let functions: Rc<[_]> = [common::functions(), of_its_side, S::own_functions()].into_iter().flatten().collect();
+    let functions: Rc<[_]> =
+        [common::functions(), of_its_side, S::own_functions()].into_iter().flatten().collect();
     let case = |script: &Script| {
         let (script, functions) = (script.clone(), Rc::clone(&functions));
         Case::of(script.case(), S::needs(script.uses), async move |stage: &S::Stage| {

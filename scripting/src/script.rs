@@ -48,11 +48,16 @@ impl Script {
     pub fn new(name: &str, text: &str) -> Result<Self, HeaderError> {
         let at_the_top = |cause: String| HeaderError { line: 1, cause };
         if text.len() > limits::SOURCE_BYTES {
-            return Err(at_the_top(format!("it is larger than the limit of {} KiB", limits::SOURCE_BYTES >> 10)));
+            return Err(at_the_top(format!(
+                "it is larger than the limit of {} KiB",
+                limits::SOURCE_BYTES >> 10
+            )));
         }
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
         if !(1..=80).contains(&name.len()) || !name.bytes().all(is_plain) {
-            return Err(at_the_top("its name goes into a case id, so use only letters, digits, `-` and `_`".into()));
+            return Err(at_the_top(
+                "its name goes into a case id, so use only letters, digits, `-` and `_`".into(),
+            ));
         }
         let source = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         let header = Header::of(&source)?;
@@ -99,13 +104,15 @@ impl Header {
         let lines = opening(source).map(|line| line.strip_prefix(HEADER).unwrap_or_default().trim());
         let text = Vec::from_iter(lines).join("\n");
         let table = toml::from_str(&text).map_err(|error| HeaderError {
-            line: text.bytes().take(error.span().unwrap_or_default().start).filter(|it| *it == b'\n').count() + 1,
+            line: text.bytes().take(error.span().unwrap_or_default().start).filter(|it| *it == b'\n').count()
+                + 1,
             cause: format!("the header is not valid TOML: {}", error.message()),
         })?;
         let header = Self { text, table };
         let format: i64 = header.required("format", "1")?;
         if format != FORMAT {
-            let cause = format!("it has format {format}, and this version of sealcheck reads format {FORMAT}");
+            let cause =
+                format!("it has format {format}, and this version of sealcheck reads format {FORMAT}");
             return Err(header.error("format", cause));
         }
         let keys = || KEYS.into_iter().chain(OWN_KEYS);
@@ -130,7 +137,12 @@ impl Header {
         self.optional(key, example)?.ok_or_else(|| self.error(key, cause))
     }
 
-    fn choice<T: Copy>(&self, key: &str, choices: &[T], name: fn(T) -> &'static str) -> Result<T, HeaderError> {
+    fn choice<T: Copy>(
+        &self,
+        key: &str,
+        choices: &[T],
+        name: fn(T) -> &'static str,
+    ) -> Result<T, HeaderError> {
         let typed: String = self.required(key, &format!("{:?}", name(choices[0])))?;
         let cause = || unknown(&typed, &format!("a {key}"), choices.iter().copied().map(name));
         choices.iter().copied().find(|choice| name(*choice) == typed).ok_or_else(|| self.error(key, cause()))
@@ -144,10 +156,16 @@ impl Header {
         }
         let own = "For one of your own, give an id such as `XX-01`, a `title` and a `level`";
         if let Some(key) = OWN_KEYS.into_iter().find(|key| self.table.contains_key(*key)) {
-            return Err(self.error(key, format!("`{key}` is for a requirement whose id starts with X. {own}")));
+            return Err(
+                self.error(key, format!("`{key}` is for a requirement whose id starts with X. {own}"))
+            );
         }
-        let cause = unknown(&id, &format!("a requirement of a {role}"), known.iter().map(|it| it.id.as_str()));
-        known.into_iter().find(|it| it.id == id).ok_or_else(|| self.error("requirement", format!("{cause}. {own}")))
+        let cause =
+            unknown(&id, &format!("a requirement of a {role}"), known.iter().map(|it| it.id.as_str()));
+        known
+            .into_iter()
+            .find(|it| it.id == id)
+            .ok_or_else(|| self.error("requirement", format!("{cause}. {own}")))
     }
 
     fn own_requirement(&self, id: String, role: Role) -> Result<Requirement, HeaderError> {
@@ -162,7 +180,9 @@ impl Header {
             needs: "What the script does.".into(),
             impact: prose("impact")?,
             fix: prose("fix")?,
-            caveat: Some("A script declares this requirement and its level, and sealcheck vouches for neither.".into()),
+            caveat: Some(
+                "A script declares this requirement and its level, and sealcheck vouches for neither.".into(),
+            ),
             sources: Vec::new(),
             conceded: false,
             claim: None,
@@ -216,11 +236,23 @@ mod tests {
         for (text, message) in [
             ("notebook();".into(), "1: the header lacks a line such as `//! format = 1`"),
             ("//! format = 2\n//! new = 1".into(), "1: it has format 2"),
-            ("//! format = 1\n\n//! role = 'notebook-sever'".into(), "3: `notebook-sever` is not a role; the nearest is `notebook-server`"),
-            (format!("{HEAD}//! requirment = 1"), "3: `requirment` is not a key of the header; the nearest is `requirement`"),
+            (
+                "//! format = 1\n\n//! role = 'notebook-sever'".into(),
+                "3: `notebook-sever` is not a role; the nearest is `notebook-server`",
+            ),
+            (
+                format!("{HEAD}//! requirment = 1"),
+                "3: `requirment` is not a key of the header; the nearest is `requirement`",
+            ),
             (format!("{HEAD}//! requirement = NS-03"), "3: the header is not valid TOML"),
-            (format!("{HEAD}//! requirement = 'NC-03'"), "3: `NC-03` is not a requirement of a notebook-server; the nearest is `NS-03`"),
-            (format!("{HEAD}//! requirement = 'NS-03'\n//! level = 'hardening'"), "4: `level` is for a requirement whose id"),
+            (
+                format!("{HEAD}//! requirement = 'NC-03'"),
+                "3: `NC-03` is not a requirement of a notebook-server; the nearest is `NS-03`",
+            ),
+            (
+                format!("{HEAD}//! requirement = 'NS-03'\n//! level = 'hardening'"),
+                "4: `level` is for a requirement whose id",
+            ),
             (format!("{HEAD}//! requirement = 'XX-01'"), "1: the header lacks a line such as `//! title"),
             (format!("{HEAD}//! requirement = 'NS-03'\n//! writes = 17"), "4: `writes` may be 16 at most"),
             (" ".repeat(limits::SOURCE_BYTES + 1), "1: it is larger than the limit of 64 KiB"),

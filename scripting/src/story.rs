@@ -13,7 +13,12 @@ use crate::sandbox::{Said, Sandbox};
 use crate::script::Script;
 use crate::vocabulary::{self, Function};
 
-pub async fn tell<Stage>(script: &Script, functions: &[Function<Stage>], stage: &Stage, cx: &Context) -> Checked {
+pub async fn tell<Stage>(
+    script: &Script,
+    functions: &[Function<Stage>],
+    stage: &Stage,
+    cx: &Context,
+) -> Checked {
     let (play, line) = (Play::new(cx, script.uses), Cell::new(None));
     // A case is played again with longer time-outs, so it needs longer itself.
     let seconds = limits::SECONDS * u64::from(1 + cx.take());
@@ -38,8 +43,9 @@ pub async fn tell<Stage>(script: &Script, functions: &[Function<Stage>], stage: 
             Err(stop.reworded(|message| format!("{message} ({place})")))
         }
         Err(Halt::Stop(stop)) => Err(stop),
-        Err(Halt::Mistake(text)) => Err(Stop::inconclusive(format!("{place}: {text}."))
-            .diagnosis("The mistake is the script's, and says nothing about the target. See docs/scripts.md.")),
+        Err(Halt::Mistake(text)) => Err(Stop::inconclusive(format!("{place}: {text}.")).diagnosis(
+            "The mistake is the script's, and says nothing about the target. See docs/scripts.md.",
+        )),
     }
 }
 
@@ -69,7 +75,9 @@ async fn follow<Stage>(
                 return mistake(text);
             }
             Said::Done if has_expected => return Ok(()),
-            Said::Done => return mistake("it expects nothing; call `expect`, or a function with `must` in its name"),
+            Said::Done => {
+                return mistake("it expects nothing; call `expect`, or a function with `must` in its name");
+            }
         }
     }
     mistake(format!("it called the stage more than {} times", limits::CALLS))

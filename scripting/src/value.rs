@@ -69,9 +69,9 @@ impl Value {
             Self::Fraction(it) => (*it).into(),
             Self::Text(it) => it.as_str().into(),
             Self::List(items) => items.iter().map(Self::to_json).collect::<Option<_>>()?,
-            Self::Map(members) => {
-                Json::Object(members.iter().map(|(k, v)| Some((k.clone(), v.to_json()?))).collect::<Option<_>>()?)
-            }
+            Self::Map(members) => Json::Object(
+                members.iter().map(|(k, v)| Some((k.clone(), v.to_json()?))).collect::<Option<_>>()?,
+            ),
             Self::Bytes(_) | Self::Handle(_) => return None,
         })
     }

@@ -30,7 +30,8 @@ impl Attack {
             Claim::ChallengeIsSecret | Claim::OpenedForNobodyElse => "HW-02",
             Claim::AnsweredByThePeer => "HW-03",
         };
-        let header = format!("//! format = 1\n//! role = \"handshake-client\"\n//! requirement = \"{requirement}\"");
+        let header =
+            format!("//! format = 1\n//! role = \"handshake-client\"\n//! requirement = \"{requirement}\"");
         let about = format!("\n// Written by `sealcheck search`. {}\n", conclusion(&story));
         let mut writer = Writer {
             story: &story,
@@ -88,7 +89,9 @@ impl Writer<'_> {
                 let (poster, victim) = (it.post.handshake, self.story.victim);
                 let judged = self.handshake(if self.begun.contains(&victim) { victim } else { poster });
                 let (poster, posted) = (self.handshake(poster), self.posted(it.post));
-                format!("if !{poster}.posts() {{ return {judged}.must_refuse(); }}\nlet {posted} = {poster}.next_box();")
+                format!(
+                    "if !{poster}.posts() {{ return {judged}.must_refuse(); }}\nlet {posted} = {poster}.next_box();"
+                )
             }
             Event::Open(it) => {
                 let content = self.content(it.content);
@@ -109,7 +112,10 @@ impl Writer<'_> {
     fn begin(&mut self, number: u8) -> String {
         let it = self.story.handshake(number);
         let side = if it.side == Side::Initiator { "initiator" } else { "responder" };
-        let mate = self.begun.iter().find(|other| self.shares_rooms && self.story.handshake(**other).room == it.room);
+        let mate = self
+            .begun
+            .iter()
+            .find(|other| self.shares_rooms && self.story.handshake(**other).room == it.room);
         let room = mate.map(|mate| format!(", {}.room", self.handshake(*mate))).unwrap_or_default();
         self.begun.push(number);
         let (handshake, client) = (self.handshake(number), &self.clients[&number]);
@@ -132,10 +138,16 @@ impl Writer<'_> {
         let (handshake, name) = (self.handshake(number), victim.agent.name());
         let mut deed = conclusion(self.story).trim_start_matches(name).trim().to_owned();
         if self.story.claim.is_about_a_secret() {
-            let (secret, client) = (self.content(Content::Nonce(Nonce::Honest(number))), &self.clients[&number]);
-            self.lines.push(format!("\n// What the attacker has learned is the challenge, if {name} takes it for the reply."));
+            let (secret, client) =
+                (self.content(Content::Nonce(Nonce::Honest(number))), &self.clients[&number]);
+            self.lines.push(format!(
+                "\n// What the attacker has learned is the challenge, if {name} takes it for the reply."
+            ));
             self.lines.push(format!("{handshake}.send(seal({handshake}.reply_due({secret}), {client}));"));
-            deed = format!("had sealed a challenge for {} alone, and the attacker has learned it", victim.peer.name());
+            deed = format!(
+                "had sealed a challenge for {} alone, and the attacker has learned it",
+                victim.peer.name()
+            );
         }
         if victim.side == Side::Initiator && victim.answered.is_none() {
             self.lines.push(format!("\n// {name} reports success only after answering a challenge too."));

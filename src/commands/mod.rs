@@ -81,7 +81,7 @@ impl Cli {
             Command::Replay(args) => replay::run(args),
             Command::Verify(args) => verify::run(args),
             Command::Script(args) => script::run(args),
-Command::Search(args) => search::run(args),
+            Command::Search(args) => search::run(args),
             Command::Examples(args) => examples::run(args),
             Command::Vectors(args) => vectors::run(args),
             #[cfg(feature = "reference")]

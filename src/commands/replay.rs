@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use sealcheck_reports::{Fault, Finding, Selection, terminal};
-use sealcheck_scenarios::suite;
 
 use super::print;
 use super::run::{Request, judge};

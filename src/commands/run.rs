@@ -74,7 +74,8 @@ fn shard(text: &str) -> Result<Shard, String> {
 impl Args {
     pub fn request(&self) -> anyhow::Result<Request> {
         let selection = Selection { only: self.only.clone(), quick: self.quick, shard: self.shard };
-        let (script_paths, scripts): (_, Vec<_>) = sealcheck_scripting::load(&self.scenario)?.into_iter().unzip();
+        let (script_paths, scripts): (_, Vec<_>) =
+            sealcheck_scripting::load(&self.scenario)?.into_iter().unzip();
         let played = self.targets.played();
         let idle = scripts.iter().filter(|script| !played.contains(&script.role)).count();
         anyhow::ensure!(
@@ -83,7 +84,14 @@ impl Args {
             scripts[0].file_name(),
             scripts[0].role
         );
-        Ok(Request { selection, strict: self.strict, fuzz: self.fuzz, scripts, script_paths, ..Request::default() })
+        Ok(Request {
+            selection,
+            strict: self.strict,
+            fuzz: self.fuzz,
+            scripts,
+            script_paths,
+            ..Request::default()
+        })
     }
 }
 
@@ -151,7 +159,8 @@ pub fn judge(
     Progress::of(cases, seed, |progress| {
         prepared.run(request, |case, ending| {
             case.rerun = rerun(targets, request, seed, &case.id);
-            let script = request.scripts.iter().find(|script| case.verdict.is_breach() && script.id() == case.id);
+            let script =
+                request.scripts.iter().find(|script| case.verdict.is_breach() && script.id() == case.id);
             case.script = script.map(|script| script.source.clone());
             progress.add(case, request.is_failed_by(case));
             if ends_run(case) {
@@ -190,7 +199,8 @@ impl Prepared {
         let (binding, binding_used) = targets.read_binding()?;
         let options =
             Arc::new(Options { fuzz: request.fuzz, quick: request.selection.quick, ..targets.options()? });
-        let plans = RolePlan::share_out(targets.setups(&binding, &options)?, &request.selection, &request.scripts)?;
+        let plans =
+            RolePlan::share_out(targets.setups(&binding, &options)?, &request.selection, &request.scripts)?;
         Ok(Self { plans, options, binding: binding_used })
     }
 

@@ -44,7 +44,11 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn prepare(args: &OutputArgs, roles: &[Role], scripts: &[sealcheck_scripting::Script]) -> Result<Self> {
+    pub fn prepare(
+        args: &OutputArgs,
+        roles: &[Role],
+        scripts: &[sealcheck_scripting::Script],
+    ) -> Result<Self> {
         let baseline = |path: &PathBuf| anyhow::Ok((path.clone(), Baseline::load(path)?));
         Ok(Self {
             required: required::ids(&args.require, roles, scripts)?,

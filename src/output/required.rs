@@ -14,7 +14,8 @@ pub fn ids(globs: &[String], roles: &[Role], scripts: &[Script]) -> Result<BTree
     let mut required = BTreeSet::new();
     for glob in globs {
         let cases = roles.iter().flat_map(|role| catalog::cases(*role, scripts)).map(|case| case.id);
-        let requirements = roles.iter().flat_map(|role| catalog::requirements(*role, scripts)).map(|it| it.id);
+        let requirements =
+            roles.iter().flat_map(|role| catalog::requirements(*role, scripts)).map(|it| it.id);
         let pattern = WildMatch::new(glob);
         let matched: Vec<_> = cases.chain(requirements).filter(|id| pattern.matches(id)).collect();
         ensure!(

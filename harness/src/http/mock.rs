@@ -116,7 +116,8 @@ impl<H: HonestHost> MockHost<H> {
     /// Starts a host on a port of its own. Over HTTPS it presents a certificate that adapters are told to trust.
     pub async fn start(cx: &Context, honest: H, https: bool) -> Checked<Self> {
         let (interceptors, log, bytes) = (Interceptors(RefCell::default()), RefCell::default(), Cell::new(0));
-        let shared = Rc::new(Shared { cx: cx.clone(), honest, interceptors, holds: RefCell::default(), log, bytes });
+        let shared =
+            Rc::new(Shared { cx: cx.clone(), honest, interceptors, holds: RefCell::default(), log, bytes });
         let serving = Rc::clone(&shared);
         let serve = async move |request, _| {
             let hold = serving.holds.borrow().iter().find(|hold| hold.wants(&request)).cloned();

@@ -207,7 +207,9 @@ fn with_sealcheck(document: &mut Document, finding: &Finding) {
         &format!("sealcheck verify {file}\nsealcheck replay {file} --{role} 'YOUR COMMAND'\n{rerun}"),
     );
     if let Some(script) = &finding.case.script {
-        document.push("This script is the case. The finding's file holds it too, so `replay` needs nothing else.");
+        document.push(
+            "This script is the case. The finding's file holds it too, so `replay` needs nothing else.",
+        );
         document.fenced("rust", script);
     }
 }

@@ -10,7 +10,8 @@ pub fn complaint(error: &Error, job: &Job, engine: &Engine) -> Said {
     let inner = error.unwrap_inner();
     let vocabulary = || job.functions.iter().map(String::as_str);
     let text = match inner {
-        Error::ErrorParsing(ParseErrorType::VariableUndefined(name), _) | Error::ErrorVariableNotFound(name, _) => {
+        Error::ErrorParsing(ParseErrorType::VariableUndefined(name), _)
+        | Error::ErrorVariableNotFound(name, _) => {
             let declared = declared(&job.source, &["let", "const", "for"]);
             match declared.contains(&name.as_str()) {
                 true => format!("`{name}` is not known here; a function sees only its own parameters"),
@@ -55,5 +56,10 @@ fn name_in(signature: &str) -> &str {
 /// The words that follow any of `keywords`. They are only suggestions, so a comment's may be among them.
 fn declared<'a>(source: &'a str, keywords: &[&str]) -> Vec<&'a str> {
     let words = source.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|word| !word.is_empty());
-    words.clone().zip(words.skip(1)).filter(|(word, _)| keywords.contains(word)).map(|(_, name)| name).collect()
+    words
+        .clone()
+        .zip(words.skip(1))
+        .filter(|(word, _)| keywords.contains(word))
+        .map(|(_, name)| name)
+        .collect()
 }

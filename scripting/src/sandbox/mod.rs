@@ -58,7 +58,8 @@ impl Sandbox {
 
     pub async fn listen(&mut self) -> Played<Said> {
         if let Some(line) = self.line().await {
-            return serde_json::from_slice(&line).or_else(|_| mistake("it made a value that JSON cannot hold"));
+            return serde_json::from_slice(&line)
+                .or_else(|_| mistake("it made a value that JSON cannot hold"));
         } else if self.bytes_left == 0 {
             return mistake(format!("it handed the stage more than {} MiB", limits::STAGE_BYTES >> 20));
         }

@@ -64,14 +64,21 @@ functions! {
 
 /// `count`, unless it is more than `limit` of `what`.
 pub fn at_most(count: usize, limit: usize, what: &str) -> Played<usize> {
-    if count <= limit { Ok(count) } else { mistake(format!("it asked for {count} {what}, and the limit is {limit}")) }
+    if count <= limit {
+        Ok(count)
+    } else {
+        mistake(format!("it asked for {count} {what}, and the limit is {limit}"))
+    }
 }
 
 /// A name that can stand for an actor in a transcript.
 pub fn actor(name: &str) -> Played<&str> {
-    let is_plain = (1..=24).contains(&name.len()) && name.chars().all(|it| it.is_alphanumeric() || " -_".contains(it));
+    let is_plain =
+        (1..=24).contains(&name.len()) && name.chars().all(|it| it.is_alphanumeric() || " -_".contains(it));
     Some(name).filter(|name| is_plain && !["host", "script", "suite"].contains(name)).ok_or_else(|| {
-        Halt::Mistake("a name has up to 24 letters, digits and spaces, and is not host, script or suite".into())
+        Halt::Mistake(
+            "a name has up to 24 letters, digits and spaces, and is not host, script or suite".into(),
+        )
     })
 }
 

@@ -33,7 +33,9 @@ impl Fault {
     /// Completes "The host ...".
     pub fn about(&self, route: &str) -> String {
         match self {
-            Self::InPlace(Action::Reply(response)) => format!("answers `{route}` with a {} of its own", response.status().as_u16()),
+            Self::InPlace(Action::Reply(response)) => {
+                format!("answers `{route}` with a {} of its own", response.status().as_u16())
+            }
             Self::InPlace(Action::HangUp) => format!("hangs up on `{route}`"),
             Self::InPlace(Action::Stall(_)) => format!("never answers `{route}`"),
             Self::InPlace(_) => format!("answers `{route}` with raw bytes"),
@@ -57,9 +59,9 @@ impl Fault {
                 honest();
                 Some(Action::HangUp)
             }
-            Self::Alter(pointer, value) => {
-                edited(honest(), &|json| json.pointer_mut(pointer).into_iter().for_each(|it| it.clone_from(value)))
-            }
+            Self::Alter(pointer, value) => edited(honest(), &|json| {
+                json.pointer_mut(pointer).into_iter().for_each(|it| it.clone_from(value))
+            }),
             Self::Substitute(old, new) => edited(honest(), &|json| substitute(json, old, new)),
         }
     }

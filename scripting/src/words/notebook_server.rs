@@ -49,7 +49,8 @@ fn has_budget(stage: &Stage) -> bool {
 }
 
 fn typed(call: &Call) -> Played<Request> {
-    let request = call.to_request("").map_err(|_| Halt::Mistake("HTTP cannot carry that capability".into()))?;
+    let request =
+        call.to_request("").map_err(|_| Halt::Mistake("HTTP cannot carry that capability".into()))?;
     Ok(Request::typed(request))
 }
 

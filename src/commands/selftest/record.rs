@@ -31,7 +31,7 @@ pub fn write(folder: &Path, role: Role, trials: &[&Trial]) -> anyhow::Result<()>
         let sound = trials.iter().copied().find(|trial| trial.mode.is_sound());
         let all: BTreeSet<_> =
             kept.map(str::to_owned).chain(trials.iter().flat_map(|trial| lines(trial, sound))).collect();
-        fs::write(&path, all.iter().fold(HEADING.to_owned(), |text, line| text + line + "\n"))
+        fs::write(&path, all.iter().fold(HEADING.to_owned(), |text, line| text + line.as_str() + "\n"))
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -98,9 +98,11 @@ impl Agent {
     /// The script plays a client's id without its private key.
     pub fn played(&self, stage: &Stage) -> stage::Peer {
         match self {
-            Self::Client(client) => {
-                stage::Peer { id: client.inner.credentials.agent_id.clone(), name: "attacker", pair: stage.new_key() }
-            }
+            Self::Client(client) => stage::Peer {
+                id: client.inner.credentials.agent_id.clone(),
+                name: "attacker",
+                pair: stage.new_key(),
+            },
             Self::Peer(peer) => peer.inner.clone(),
         }
     }

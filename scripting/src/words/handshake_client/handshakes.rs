@@ -35,7 +35,14 @@ impl Thing for Handshake {
 }
 
 impl Handshake {
-    fn start(stage: &Stage, play: &Play, client: &Client, peer: &Agent, room: Room, is_by_hand: bool) -> Self {
+    fn start(
+        stage: &Stage,
+        play: &Play,
+        client: &Client,
+        peer: &Agent,
+        room: Room,
+        is_by_hand: bool,
+    ) -> Self {
         let (inner, in_room, kill) = (Rc::clone(&client.inner), room.clone(), Rc::new(Notify::new()));
         let (shown, moment) = (changed_key(stage, peer), Rc::clone(&kill));
         let task = play.spawn(async move {
@@ -80,9 +87,12 @@ impl Handshake {
 
     async fn forward(&self, stage: &Stage, play: &Play, sealed: Vec<u8>, from: Option<Agent>) -> Played {
         let (content, about) = origin(stage, play, &sealed);
-        let label = from.as_ref().map(|from| format!(", labelled as from {}", from.actor())).unwrap_or_default();
+        let label =
+            from.as_ref().map(|from| format!(", labelled as from {}", from.actor())).unwrap_or_default();
         let mut envelope = Envelope::attack(format!("{} {about}{label}", self.client)).holding(content);
-        if let Some(sender) = from.map(|from| from.played(stage)).filter(|it| it.id != self.room.seen().peer.id) {
+        if let Some(sender) =
+            from.map(|from| from.played(stage)).filter(|it| it.id != self.room.seen().peer.id)
+        {
             if let Some(room) = stage.host.state().rooms.get_mut(&self.room.seen().room) {
                 room.members.insert(sender.id.clone());
             }
@@ -102,7 +112,8 @@ impl Handshake {
             return mistake("these bytes are not the content of a challenge");
         };
         let seen = self.room.seen();
-        let published = stage.host.state().agents.get(&seen.peer.id).and_then(|it| key_from_base64(it.key()?));
+        let published =
+            stage.host.state().agents.get(&seen.peer.id).and_then(|it| key_from_base64(it.key()?));
         let challenger = Party { id: &seen.client_id, key: &seen.client_key };
         let prover = Party { id: &seen.peer.id, key: &published.unwrap_or(seen.peer.pair.public) };
         Ok(stage.dialect.reply(&challenge, &Exchange { room_id: &seen.room, challenger, prover }))
@@ -142,7 +153,12 @@ fn bytes_of(posted: &Posted) -> Vec<u8> {
 }
 
 fn side_named(name: &str) -> Played<Side> {
-    choose(name, "a side", &Side::BOTH, |side| if side == Side::Initiator { "initiator" } else { "responder" })
+    choose(
+        name,
+        "a side",
+        &Side::BOTH,
+        |side| if side == Side::Initiator { "initiator" } else { "responder" },
+    )
 }
 
 functions! {

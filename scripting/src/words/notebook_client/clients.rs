@@ -31,13 +31,20 @@ impl Client {
     /// The client, if it can take another op.
     fn idle(&self) -> Played<&Rc<stage::Client>> {
         if self.latest.borrow().as_ref().is_some_and(|task| task.peek().is_none()) {
-            return mistake(format!("{} is in an op; `release` its call, and `finish` the op", self.inner.adapter.name()));
+            return mistake(format!(
+                "{} is in an op; `release` its call, and `finish` the op",
+                self.inner.adapter.name()
+            ));
         }
         Ok(&self.inner)
     }
 
     /// Runs an op to its end, or until one of the script's holds has a call.
-    async fn perform(&self, play: &Play, op: impl AsyncFnOnce(&stage::Client) -> Checked<Outcome> + 'static) -> Played<Op> {
+    async fn perform(
+        &self,
+        play: &Play,
+        op: impl AsyncFnOnce(&stage::Client) -> Checked<Outcome> + 'static,
+    ) -> Played<Op> {
         let inner = Rc::clone(self.idle()?);
         let task = play.spawn(async move { op(&inner).await });
         self.latest.replace(Some(task.clone()));

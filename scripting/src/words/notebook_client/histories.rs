@@ -21,20 +21,28 @@ impl Thing for History {
 /// Holds a history that the script will keep to the limits.
 fn kept(play: &Play, history: History) -> Played<History> {
     at_most(history.length(), limits::NOTES, "notes")?;
-    play.spend(history.entries().map(|entry| 400 + entry.id.len() + entry.nonce.len() + entry.ciphertext.len()).sum())?;
+    play.spend(
+        history
+            .entries()
+            .map(|entry| 400 + entry.id.len() + entry.nonce.len() + entry.ciphertext.len())
+            .sum(),
+    )?;
     Ok(history)
 }
 
 fn index_of(history: &History, note: usize) -> Played<usize> {
     match note.checked_sub(1).filter(|index| *index < history.length()) {
         Some(index) => Ok(index),
-        None => mistake(format!("the history has no note {note}; it has {}, counted from 1", history.length())),
+        None => {
+            mistake(format!("the history has no note {note}; it has {}, counted from 1", history.length()))
+        }
     }
 }
 
 /// `start`, followed by authentic notes with the texts that `model` has from there on.
 fn relinked(start: History, model: &History) -> History {
-    let later: Vec<_> = model.entries().skip(start.length()).map(|entry| model.notebook.text_of(entry)).collect();
+    let later: Vec<_> =
+        model.entries().skip(start.length()).map(|entry| model.notebook.text_of(entry)).collect();
     later.into_iter().fold(start, |history, text| {
         let text = text.unwrap_or_else(|| history.notebook.new_text());
         history.with_text(&text)

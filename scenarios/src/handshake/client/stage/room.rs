@@ -11,9 +11,6 @@ use super::envelope::Envelope;
 use super::handshake::Handshake;
 use super::posted::Posted;
 
-
-
-
 /// A client that has polled this often, and for this long, with nothing new for it, is only waiting.
 const IDLE_POLLS: usize = 3;
 const IDLE: Duration = Duration::from_millis(300);
@@ -85,7 +82,8 @@ impl Room {
 
     /// The client's stored box at this position. Nothing, if it stops first or only waits.
     pub async fn await_box(&self, position: usize) -> Option<Posted> {
-        let stored = |it: &Handshake| it.posted.iter().filter(|posted| posted.is_stored).nth(position).cloned();
+        let stored =
+            |it: &Handshake| it.posted.iter().filter(|posted| posted.is_stored).nth(position).cloned();
         let (polls, since) = (self.seen().polls.len(), Instant::now());
         let only_waits = |it: &Handshake| it.polls.len() >= polls + IDLE_POLLS && since.elapsed() > IDLE;
         self.until(|it| it.has_ended || stored(it).is_some() || only_waits(it)).await;

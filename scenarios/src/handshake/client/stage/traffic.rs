@@ -181,10 +181,9 @@ impl Traffic {
             _ => !handshake.has_ended,
         };
         // One agent may be in two at once, and a look-up then belongs to the one with that peer.
-        let is_of_peer = |handshake: &Handshake| {
-            matches!(action, Action::Key { agent } | Action::History { agent } if *agent == handshake.peer.id)
-        };
-        let its_own = self.handshakes.iter().filter(|it| it.borrow().client_id == caller && is_it(&it.borrow()));
+        let is_of_peer = |handshake: &Handshake| matches!(action, Action::Key { agent } | Action::History { agent } if *agent == handshake.peer.id);
+        let its_own =
+            self.handshakes.iter().filter(|it| it.borrow().client_id == caller && is_it(&it.borrow()));
         its_own.max_by_key(|handshake| is_of_peer(&handshake.borrow())).cloned()
     }
 }
