@@ -28,6 +28,7 @@ fn requirement(id: &str, level: Level, title: &str, text: &str) -> Requirement {
 
 pub fn case(name: &str, requirement: &str, verdict: Verdict, message: &str) -> CaseResult {
     CaseResult {
+        script: None,
         id: format!("{PREFIX}{name}"),
         verdict,
         requirement: requirement.into(),
