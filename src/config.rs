@@ -137,7 +137,7 @@ pub fn out_folder(words: &[OsString]) -> Option<PathBuf> {
     };
     match words.get(1)?.to_str()? {
         _ if ["--dry-run", "--help", "-h"].into_iter().any(has) => None,
-        "report" => value_of("--out"),
+        "audit" | "report" => value_of("--out"),
         "run" => value_of("--out").or_else(|| {
             let file = value_of("--config").or_else(usual_file).filter(|_| !has("--no-config"))?;
             let text = read_text(&file).ok()?;

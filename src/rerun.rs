@@ -17,6 +17,7 @@ use crate::targets::{LONGEST_SAVED_SEARCH, TargetArgs, reference};
 ///
 /// Returns false if nothing was left open. The targets are never taken from the report, which anybody may have written.
 pub fn narrow(earlier: &Report, targets: &mut TargetArgs, request: &mut Request) -> anyhow::Result<bool> {
+    ensure!(!earlier.is_audit(), "that report is of an audit, and has no case to run again");
     let mut open = left_open(earlier, &request.scripts)?;
     let Some(first) = open.first().and_then(|case| Role::of_case(&case.id)) else { return Ok(false) };
     let by_role = |cases: &[CaseInfo]| {

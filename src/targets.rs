@@ -135,6 +135,14 @@ pub fn read_binding(path: &Path) -> anyhow::Result<(Binding, String)> {
     Ok((binding, text))
 }
 
+/// The binding at `path`, or else the default, and how a report names it.
+pub fn chosen_binding(path: Option<&Path>) -> anyhow::Result<(Arc<Binding>, BindingUsed)> {
+    let name = path.map_or("default".to_owned(), |path| path.display().to_string());
+    let (binding, text) = path.map(read_binding).transpose()?.unwrap_or_default();
+    let lines: Vec<_> = text.trim_start_matches('\u{feff}').lines().collect();
+    Ok((Arc::new(binding), BindingUsed { name, sha256: sha256_hex(lines.join("\n")) }))
+}
+
 /// The command that makes this program play `role`.
 pub fn reference(role: Role, flags: &str) -> anyhow::Result<Target> {
     let placeholders = if role.is_server() { " --port {port} --dir {dir} --clock {clock}" } else { "" };
@@ -232,13 +240,6 @@ impl TargetArgs {
             },
             ..self.connection.options()?
         })
-    }
-
-    pub fn read_binding(&self) -> anyhow::Result<(Arc<Binding>, BindingUsed)> {
-        let name = self.binding.as_ref().map_or("default".to_owned(), |path| path.display().to_string());
-        let (binding, text) = self.binding.as_deref().map(read_binding).transpose()?.unwrap_or_default();
-        let lines: Vec<_> = text.trim_start_matches('\u{feff}').lines().collect();
-        Ok((Arc::new(binding), BindingUsed { name, sha256: sha256_hex(lines.join("\n")) }))
     }
 
     /// The roles that will be played.

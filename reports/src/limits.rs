@@ -28,11 +28,18 @@ impl Report {
     /// The result in a word or two. A pass that leaves out cases or rules says so.
     pub(crate) fn outcome(&self) -> &'static str {
         match self.result {
-            RunResult::Pass if self.selection.is_partial() || self.unjudged_rules().is_some() => {
+            RunResult::Pass
+                if self.selection.is_partial() || self.unjudged_rules().is_some() || self.is_audit() =>
+            {
                 "partial pass"
             }
             result => result.verdict().name(),
         }
+    }
+
+    /// Whether recordings stood in for a target.
+    pub fn is_audit(&self) -> bool {
+        self.targets.iter().any(|target| target.recorded)
     }
 
     /// How much was judged.
@@ -56,6 +63,12 @@ impl Report {
         let mut caveats = Vec::new();
         if !self.complete {
             caveats.push("This run is incomplete: some of the selected cases did not run.".to_owned());
+        }
+        if self.is_audit() {
+            caveats.push(
+                "This is an audit of what was recorded. It made no attack, so it does not show conformance."
+                    .to_owned(),
+            );
         }
         caveats.extend(self.unmet_caveat());
         caveats.extend(self.separate_runs.iter().map(ToString::to_string));

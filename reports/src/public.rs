@@ -44,9 +44,14 @@ impl Finding {
         case.stderr
             .iter_mut()
             .for_each(|line| *line = values.apply(&without_folders(line, |_| true)).into_owned());
-        case.rerun = rerun(&case.rerun, self.target.role);
         self.binding.name = file_name(&self.binding.name).to_owned();
-        self.target.target = name(&self.target.target);
+        if self.target.recorded {
+            let words = shlex::split(&case.rerun).unwrap_or_default();
+            case.rerun = quoted(words.iter().map(|word| file_name(word)));
+        } else {
+            case.rerun = rerun(&case.rerun, self.target.role);
+            self.target.target = name(&self.target.target);
+        }
         self
     }
 }
@@ -92,7 +97,11 @@ fn rerun(command: &str, role: Role) -> String {
         };
         kept.extend([flag.clone()].into_iter().chain(value));
     }
-    shlex::Quoter::new().allow_nul(true).join(kept.iter().map(String::as_str)).unwrap_or_default()
+    quoted(kept.iter().map(String::as_str))
+}
+
+fn quoted<'a>(words: impl Iterator<Item = &'a str>) -> String {
+    shlex::Quoter::new().allow_nul(true).join(words).unwrap_or_default()
 }
 
 fn is_script(word: &str) -> bool {

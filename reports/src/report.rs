@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -56,6 +57,29 @@ pub struct Report {
 }
 
 impl Report {
+    /// A report of this version, with no target and no case yet.
+    pub fn empty(seed: u64, binding: BindingUsed, took: Duration) -> Self {
+        Self {
+            format: REPORT_FORMAT,
+            version: env!("CARGO_PKG_VERSION").into(),
+            seed: seed.to_string(),
+            result: RunResult::Inconclusive,
+            complete: true,
+            strict: false,
+            selection: Selection::default(),
+            fuzz_milliseconds: None,
+            targets: Vec::new(),
+            binding,
+            separate_runs: Vec::new(),
+            required: BTreeSet::new(),
+            baseline: None,
+            milliseconds: took.as_millis().try_into().unwrap_or(u64::MAX),
+            obstacles: Vec::new(),
+            requirements: Vec::new(),
+            cases: Vec::new(),
+        }
+    }
+
     pub fn load(path: &Path) -> Result<Self, InputError> {
         Self::parse(&Input::read(path, "report", LIMIT_MIB)?)
     }
@@ -191,6 +215,9 @@ pub struct TargetUsed {
     /// What the first look at the target found out, such as its legal policies. The cases adapt to these.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub traits: Vec<String>,
+    /// True in an audit: `target` names recorded files, and nothing was sent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub recorded: bool,
 }
 
 /// The binding that supplied what the protocols leave open.

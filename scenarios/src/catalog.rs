@@ -1,6 +1,6 @@
 //! The four roles, side by side.
 
-use sealcheck_harness::{CaseInfo, Suite};
+use sealcheck_harness::{CaseInfo, RequirementId, Suite};
 use sealcheck_reports::{Requirement, Role};
 use serde::Deserialize;
 
@@ -8,6 +8,7 @@ use crate::{handshake, notebook};
 
 /// One role's requirements and cases.
 pub struct Catalog {
+    pub breakdown: RequirementId,
     requirements: &'static str,
     cases: fn() -> Vec<CaseInfo>,
 }
@@ -24,6 +25,7 @@ pub fn suite(role: Role) -> Catalog {
 impl Catalog {
     fn of<T: Suite>() -> Self {
         Self {
+            breakdown: T::BREAKDOWN,
             requirements: T::REQUIREMENTS,
             cases: || T::cases().into_iter().map(|case| case.info).collect(),
         }

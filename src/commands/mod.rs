@@ -1,5 +1,6 @@
 //! The subcommands, one to a file.
 
+mod audit;
 mod compare;
 mod doctor;
 mod examples;
@@ -44,6 +45,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     Run(run::Args),
+    Audit(audit::Args),
     Init(init::Args),
     Doctor(doctor::Args),
     List(list::Args),
@@ -72,6 +74,7 @@ impl Cli {
     pub fn run(self) -> anyhow::Result<u8> {
         match self.command {
             Command::Run(args) => run::run(args),
+            Command::Audit(args) => audit::run(args),
             Command::Init(args) => init::run(args),
             Command::Doctor(args) => doctor::run(args),
             Command::List(args) => list::run(args),

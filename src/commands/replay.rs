@@ -33,6 +33,12 @@ pub struct Args {
 pub fn run(Args { finding, mut targets }: Args) -> anyhow::Result<u8> {
     let finding = Finding::load(&finding)?.finding;
     let role = finding.requirement.role;
+    ensure!(
+        !finding.target.recorded,
+        "this finding comes from a recording, and has no case to run; audit the recording again, or test a target with \
+         `sealcheck run --{role} … --only {}`",
+        finding.requirement.id
+    );
     // The reference would clear anybody's bug, so it may stand in only where the fault is the protocol's.
     let reference_will_do = finding.fault == Fault::Protocol && targets.roles.given().next().is_none();
     ensure!(

@@ -5,15 +5,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use sealcheck_harness::{Ending, Options, side_by_side};
-use sealcheck_reports::{
-    Baseline, BindingUsed, CaseResult, REPORT_FORMAT, Report, Role, RunResult, Selection, Shard, Verdict,
-};
+use sealcheck_reports::{Baseline, BindingUsed, CaseResult, Report, Role, Selection, Shard, Verdict};
 
 use super::print;
 use crate::output::{Output, OutputArgs};
 use crate::progress::Progress;
 use crate::role_plan::RolePlan;
-use crate::targets::{TargetArgs, duration, quoted};
+use crate::targets::{TargetArgs, chosen_binding, duration, quoted};
 
 const EXAMPLES: &str = "\
 With no target and no sealcheck.toml, the built-in reference plays all four roles.
@@ -196,7 +194,7 @@ pub struct Prepared {
 
 impl Prepared {
     pub fn new(targets: &TargetArgs, request: &Request) -> anyhow::Result<Self> {
-        let (binding, binding_used) = targets.read_binding()?;
+        let (binding, binding_used) = chosen_binding(targets.binding.as_deref())?;
         let options =
             Arc::new(Options { fuzz: request.fuzz, quick: request.selection.quick, ..targets.options()? });
         let plans =
@@ -220,23 +218,10 @@ impl Prepared {
         side_by_side(&self.plans, Role::ALL.len(), play, |role| played.push(role));
 
         let mut report = Report {
-            format: REPORT_FORMAT,
-            version: env!("CARGO_PKG_VERSION").into(),
-            seed: self.options.seed.to_string(),
-            result: RunResult::Inconclusive,
-            complete: true,
             strict: request.strict,
             selection: request.selection.clone(),
             fuzz_milliseconds: request.fuzz.map(|search| search.as_millis() as u64),
-            targets: Vec::new(),
-            binding: self.binding,
-            separate_runs: Vec::new(),
-            required: Default::default(),
-            baseline: None,
-            milliseconds: started.elapsed().as_millis().try_into().unwrap_or(u64::MAX),
-            obstacles: Vec::new(),
-            requirements: Vec::new(),
-            cases: Vec::new(),
+            ..Report::empty(self.options.seed, self.binding, started.elapsed())
         };
         for role in played {
             let (requirements, outcome) = role?;

@@ -71,11 +71,17 @@ pub(super) fn entries(json: &[u8]) -> Result<Recording, Error> {
         #[serde(deserialize_with = "one_by_one")]
         entries: Recording,
     }
-    serde_json::from_slice(json).map(|har: Har| har.log.entries).map_err(|error| match error.classify() {
-        Category::Data => Error::NotHar,
-        Category::Eof => Error::Cut(error.line()),
-        Category::Syntax | Category::Io => Error::NotJson(error.line(), error.column()),
-    })
+    serde_json::from_slice(json).map(|har: Har| har.log.entries).map_err(Error::from)
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        match error.classify() {
+            Category::Data => Self::NotHar,
+            Category::Eof => Self::Cut(error.line()),
+            Category::Syntax | Category::Io => Self::NotJson(error.line(), error.column()),
+        }
+    }
 }
 
 fn one_by_one<'de, D: Deserializer<'de>>(entries: D) -> Result<Recording, D::Error> {

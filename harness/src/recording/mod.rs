@@ -57,6 +57,20 @@ impl Exchange {
         self.ended <= other.started
     }
 
+    /// The request, with `to` in place of `from` at the start of its path.
+    pub fn moved(&self, from: &str, to: &str) -> Option<Request> {
+        let mut request = self.request.clone();
+        let rest = self.request.uri().path_and_query()?.as_str().strip_prefix(from)?;
+        *request.uri_mut() = format!("{to}{rest}").parse().ok()?;
+        Some(request)
+    }
+
+    /// What stands before the first of `routes` in the request's path, if one is there.
+    pub fn base_path(&self, routes: &[&str]) -> Option<&str> {
+        let path = self.request.uri().path();
+        routes.iter().filter_map(|route| path.find(route)).min().map(|start| &path[..start])
+    }
+
     /// The response, if the recording has the whole of it and of the request.
     pub fn whole(&self) -> Option<&Response> {
         self.response.as_ref().filter(|_| self.request_kept && self.response_kept)

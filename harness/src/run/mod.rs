@@ -16,6 +16,7 @@ use futures_util::stream::FuturesUnordered;
 use sealcheck_reports::{CaseResult, Obstacle, Requirement, TargetUsed, Verdict};
 
 pub use any_suite::AnySuite;
+pub use results::{Rules, result};
 pub use select::select;
 use width::Width;
 
@@ -48,6 +49,10 @@ impl RoleRun {
     /// Tells the suite what will run, and returns what that would spend.
     pub fn plan(&self) -> Vec<String> {
         self.suite.plan(&self.schedule())
+    }
+
+    fn rules(&self) -> Rules<'_> {
+        Rules { role: self.suite.role(), breakdown: self.suite.breakdown(), requirements: &self.requirements }
     }
 
     fn context(&self, id: &str, take: u32) -> Context {
@@ -111,6 +116,7 @@ pub async fn run(part: &RoleRun, on_result: &dyn Fn(&mut CaseResult), ending: &E
         name: hello.map(|hello| hello.name.chars().take(200).collect()),
         dialect: hello.and_then(|hello| hello.dialect.clone()),
         traits: traits.unwrap_or_default(),
+        recorded: false,
     };
     Outcome { target, obstacle: run.obstacle.into_inner(), complete: cases.len() == part.cases.len(), cases }
 }
@@ -159,7 +165,7 @@ impl Run<'_> {
             if is_unconfirmed_hang {
                 stop = stop.map(|hang| hang.as_kind(Kind::Disturbed));
             }
-            let mut result = results::result(&cx, self.part, case, stop.clone());
+            let mut result = results::result(&cx, &self.part.rules(), case, stop.clone());
             result.milliseconds = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
 
             let is_disturbed = is_unconfirmed_hang || kind == Some(Kind::Disturbed);

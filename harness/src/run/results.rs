@@ -2,12 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use sealcheck_reports::{CaseResult, Mark, Obstacle, Role, Step, Verdict, abridge};
+use sealcheck_reports::{CaseResult, Mark, Obstacle, Requirement, Role, Step, Verdict, abridge};
 
-use super::RoleRun;
 use super::judge::{Decision, Facts, decide};
 use crate::record::Record;
-use crate::{CaseInfo, Context, Stop};
+use crate::{CaseInfo, Context, RequirementId, Stop};
+
+/// What the cases of one role are judged by.
+pub struct Rules<'a> {
+    pub role: Role,
+    /// The hardening against crashes, hangs and server errors.
+    pub breakdown: RequirementId,
+    pub requirements: &'a [Requirement],
+}
 
 fn plain(case: &CaseInfo, verdict: Verdict, message: String) -> CaseResult {
     serde_json::from_value(serde_json::json!({
@@ -44,10 +51,10 @@ pub fn obstacle(cx: &Context, role: Role, stop: &Stop) -> Obstacle {
 }
 
 /// `own` is how the case ended, if it stopped early.
-pub fn result(cx: &Context, part: &RoleRun, case: &CaseInfo, own: Option<Stop>) -> CaseResult {
+pub fn result(cx: &Context, rules: &Rules, case: &CaseInfo, own: Option<Stop>) -> CaseResult {
     let (stops, tally) = (cx.stops_with(own), cx.tally().clone());
-    let facts = Facts { family: &case.requirement, breakdown: part.suite.breakdown(), stops, tally: &tally };
-    let level_of = |id: &str| part.requirements.iter().find(|it| it.id == id).map(|it| it.level);
+    let facts = Facts { family: &case.requirement, breakdown: rules.breakdown, stops, tally: &tally };
+    let level_of = |id: &str| rules.requirements.iter().find(|it| it.id == id).map(|it| it.level);
     let Decision { verdict, requirement, stop, unjudged } = decide(&facts, level_of);
 
     let mut record = cx.swap_record(Record::default());
@@ -66,7 +73,7 @@ pub fn result(cx: &Context, part: &RoleRun, case: &CaseInfo, own: Option<Stop>) 
         return CaseResult { delivered, transcript, ..plain(case, verdict, message) };
     };
 
-    let Obstacle { message, expected, received, advice, stderr, .. } = obstacle(cx, part.suite.role(), &stop);
+    let Obstacle { message, expected, received, advice, stderr, .. } = obstacle(cx, rules.role, &stop);
     let mut result = CaseResult { requirement, expected, received, stderr, ..plain(case, verdict, message) };
     result.diagnosis = advice;
     if let Some(unjudged) = unjudged {

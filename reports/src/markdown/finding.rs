@@ -26,6 +26,9 @@ const NOTEBOOKS: &str = "A Stray Agents notebook is a list of notes on a host th
     again. Until an append is confirmed it is pending, and the client has to recover it. The host asks for a capability, \
     a secret token, before it lets anyone read or append.";
 
+const SEALCHECK: &str = "**With sealcheck,** an open-source test suite for this protocol. To get it, install a \
+    release's wheel with `pip`, or run `cargo install --locked --path .` in a copy of its source.";
+
 pub fn finding(finding: &Finding) -> String {
     let Finding { requirement, case, .. } = finding;
     let is_weakness = requirement.level == Level::Weakness;
@@ -64,8 +67,12 @@ pub fn finding(finding: &Finding) -> String {
     document.push("## Fix");
     document.push(prose(&requirement.fix));
     document.push("## How to reproduce");
-    without_sealcheck(&mut document, finding, &story);
-    with_sealcheck(&mut document, finding);
+    if finding.target.recorded {
+        from_the_recording(&mut document, finding);
+    } else {
+        without_sealcheck(&mut document, finding, &story);
+        with_sealcheck(&mut document, finding);
+    }
     limits(&mut document, finding);
     document.finish()
 }
@@ -92,7 +99,10 @@ fn introduction(document: &mut Document, finding: &Finding) {
         .iter()
         .map(|name| format!("The target speaks the dialect {}, not version 1", code(name)));
     let facts = [
-        format!("Tested: the {} {}{name}", target.role, code(&target.target)),
+        match target.recorded {
+            true => format!("Observed: a {}, as recorded in {}", target.role, code(&target.target)),
+            false => format!("Tested: the {} {}{name}", target.role, code(&target.target)),
+        },
         format!("Shown by {}{others}", code(&finding.case.id)),
         format!("sealcheck {version}, seed {seed}, binding {binding}"),
     ];
@@ -126,6 +136,11 @@ fn steps(document: &mut Document, finding: &Finding, story: &Story) {
 
 /// Who plays whom.
 fn cast(finding: &Finding, story: &Story) -> String {
+    if finding.target.recorded {
+        return "These exchanges were recorded, and sealcheck sent nothing. Credentials, ciphertexts and the content of \
+                boxes are left out."
+            .to_owned();
+    }
     if finding.requirement.role.is_server() {
         return "`server` is the implementation under test, and sealcheck plays everyone else.".to_owned();
     }
@@ -192,11 +207,20 @@ fn without_sealcheck(document: &mut Document, finding: &Finding, story: &Story) 
     }
 }
 
+fn from_the_recording(document: &mut Document, finding: &Finding) {
+    let (id, role) = (&finding.requirement.id, finding.target.role);
+    document.push(format!(
+        "{SEALCHECK} Whoever has the recording can repeat the audit, with the first command. The second tests the \
+         same requirement on an implementation that you may attack."
+    ));
+    let audit = one_line(&finding.case.rerun);
+    document.fenced("sh", &format!("{audit}\nsealcheck run --{role} 'YOUR COMMAND' --only {id}"));
+}
+
 fn with_sealcheck(document: &mut Document, finding: &Finding) {
     let (file, role) = (format!("{}.json", finding.requirement.id), finding.target.role);
     document.push(format!(
-        "**With sealcheck,** an open-source test suite for this protocol. To get it, install a release's wheel \
-         with `pip`, or run `cargo install --locked --path .` in a copy of its source. {} holds the whole transcript and the evidence. \
+        "{SEALCHECK} {} holds the whole transcript and the evidence. \
          The first command checks that file, with no target. The second runs its cases against your implementation, \
          and exits 1 for as long as they show this. The third is the recorded run.",
         code(&file),

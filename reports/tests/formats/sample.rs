@@ -65,6 +65,7 @@ pub fn report(cases: Vec<CaseResult>) -> Report {
         selection: Selection::default(),
         fuzz_milliseconds: None,
         targets: vec![TargetUsed {
+            recorded: false,
             role: Role::NotebookClient,
             target: "./adapter".into(),
             name: Some("example".into()),

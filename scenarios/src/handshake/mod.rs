@@ -1,5 +1,6 @@
 //! The handshake's cases.
 
+pub mod checks;
 pub mod client;
 pub mod diagnosis;
 pub mod server;

@@ -33,6 +33,9 @@ use crate::binding::Template;
 /// The built-in binding, as TOML.
 pub const DEFAULT: &str = include_str!("default.toml");
 
+/// How the paths of the published calls begin, after the base path.
+pub const PUBLISHED_ROUTES: [&str; 2] = ["/api/v1/agents/", "/api/v1/rooms/"];
+
 #[derive(Clone, Debug)]
 pub struct HandshakeBinding {
     settings: toml::Table,

@@ -104,7 +104,8 @@ impl Call {
     }
 }
 
-fn bearer(headers: &HeaderMap) -> Option<String> {
+/// The token in the `Authorization` header.
+pub fn bearer(headers: &HeaderMap) -> Option<String> {
     let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("Bearer").then(|| token.to_owned())
 }

@@ -11,7 +11,7 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use serde::{Deserialize, Serialize};
 
-pub use self::call::{Call, Registration};
+pub use self::call::{Call, Registration, bearer};
 pub use self::quota::{Meter, Quotas, Rate, Usage, Window};
 pub use self::rules::{Rule, Rules};
 use super::binding::NotebookBinding;

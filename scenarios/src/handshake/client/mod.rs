@@ -1,7 +1,7 @@
 //! Testing a handshake client.
 
 mod cases;
-mod monitors;
+pub mod monitors;
 pub mod requirements;
 pub mod stage;
 mod walk;

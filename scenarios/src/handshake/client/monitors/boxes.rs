@@ -1,17 +1,15 @@
 //! Each box of the client is sound, and is what was due: HC-05, HC-06 and HC-08.
 
 use std::cell::Ref;
-use std::collections::BTreeMap;
 
 use sealcheck_harness::{Checked, RequirementId, Stop};
 use sealcheck_protocol::encoding::{from_base64, to_base64};
 use sealcheck_protocol::handshake::dialect::CHALLENGE_BYTES;
-use sealcheck_protocol::handshake::sealed::PublicKey;
 use sealcheck_reports::Evidence;
 
 use crate::handshake::client::requirements::{HC_05, HC_06, HC_08};
 use crate::handshake::client::stage::{Handshake, Meaning, Posted, Stage};
-use crate::handshake::diagnosis;
+use crate::handshake::{checks, diagnosis};
 
 pub fn boxes_are_sound(stage: &Stage, handshakes: &[Ref<Handshake>]) -> Checked {
     handshakes.iter().try_for_each(|handshake| {
@@ -90,27 +88,29 @@ fn box_is_sound(stage: &Stage, handshake: &Handshake, posted: &Posted) -> Checke
 
 pub fn ephemeral_keys_are_new(stage: &Stage, handshakes: &[Ref<Handshake>]) -> Checked {
     let cx = &stage.cx;
-    let mut seen: BTreeMap<PublicKey, &Posted> = BTreeMap::new();
-    for handshake in handshakes {
-        for posted in handshake.posted.iter().filter(|posted| posted.opened.is_some()) {
-            let Some(ephemeral) = from_base64(&posted.text).and_then(|it| it.first_chunk().copied()) else {
-                continue;
-            };
-            let problem = match seen.insert(ephemeral, posted) {
-                // The same box in another room is a repeated challenge, or a repeated answer.
-                Some(earlier) if earlier.text == posted.text => continue,
-                Some(earlier) => {
-                    let (first, second) = (earlier.text.clone(), posted.text.clone());
-                    cx.evidence(Evidence::RepeatedEphemeralKey { first, second });
-                    "seals two boxes under one ephemeral key"
-                }
-                None if ephemeral == handshake.client_key => "uses its own key as the ephemeral key",
-                None => continue,
-            };
-            posted.blame(cx, "The box whose ephemeral key is not new");
-            let stop = Stop::accuse(format!("The client {problem}."));
-            return Err(stop.expected("a new ephemeral key").received(to_base64(ephemeral)));
-        }
-    }
-    Ok(())
+    let boxes = handshakes.iter().flat_map(|handshake| {
+        handshake
+            .posted
+            .iter()
+            .filter(|posted| posted.opened.is_some())
+            .map(|posted| (posted, handshake.client_key))
+    });
+    let boxes: Vec<_> = boxes.collect();
+    let twins = checks::ephemeral_twins(boxes.iter().map(|(posted, _)| posted.text.as_str()));
+    let twins = twins.map(|(pair, stop)| {
+        let [first, second] = pair.map(|position| boxes[position].0);
+        cx.evidence(Evidence::RepeatedEphemeralKey {
+            first: first.text.clone(),
+            second: second.text.clone(),
+        });
+        (second, stop)
+    });
+    let own = || {
+        boxes
+            .iter()
+            .find_map(|(posted, key)| Some((*posted, checks::own_key_as_ephemeral(&posted.text, key)?)))
+    };
+    let Some((posted, stop)) = twins.or_else(own) else { return Ok(()) };
+    posted.blame(cx, "The box whose ephemeral key is not new");
+    Err(stop)
 }

@@ -6,11 +6,12 @@ use sealcheck_harness::{Checked, Stop};
 use sealcheck_protocol::encoding::{from_base64, sha256_hex, to_base64};
 use serde_json::Value;
 
-use super::super::monitors::{capabilities_of, find_any, key_of, strings};
+use super::super::monitors::{capabilities_of, key_of, strings};
 use super::super::requirements::{NC_01, NC_02, NC_13, NC_27};
 use super::super::stage::faults::Fate;
 use super::super::stage::{Access, Client, Stage};
 use super::{Cases, RESTART, journeys};
+use crate::notebook::checks::find_any;
 
 const NO_LEAK: &str = "Every request is searched for the key and for the text of the notes, and everything that is \
                        sent is tried as the source of the key.";

@@ -6,9 +6,10 @@ use sealcheck_harness::adapter::Damage;
 use sealcheck_harness::http::Action;
 use sealcheck_protocol::notebook::reply::{Refusal, Reply, Route};
 
-use super::super::monitors::{capabilities_of, find_any, key_of};
+use super::super::monitors::{capabilities_of, key_of};
 use super::super::stage::{Access, Client, Move, Op, Stage, Turn, faults, spoilers};
 use super::Cases;
+use crate::notebook::checks::find_any;
 use crate::notebook::client::requirements::NC_28;
 
 pub fn add(cases: &mut Cases) {

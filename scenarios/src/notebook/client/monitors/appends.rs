@@ -5,18 +5,15 @@ use std::collections::HashMap;
 use sealcheck_harness::http::Received;
 use sealcheck_harness::{Checked, Stop};
 use sealcheck_protocol::encoding::to_base64;
-use sealcheck_protocol::notebook::entry::{Entry, Head, VERSION};
+use sealcheck_protocol::notebook::entry::Head;
 use sealcheck_protocol::notebook::reply::Refusal;
 use sealcheck_reports::Evidence;
 use serde_json::Value;
 
 use super::super::requirements::{NC_03, NC_05, NC_10, NC_11, NC_26};
 use super::super::stage::{Append, Flaw, Heard, Notebook, Stage, Traffic, is_host_text, parent};
-use super::finding::{accuse_at, strings};
-use crate::notebook::diagnosis;
-
-const SIX_FIELDS: &str = "a JSON object with the integers `version` (1) and `sequence`, and the texts `id`, \
-                          `previous_hash`, `nonce` and `ciphertext`";
+use super::finding::{accuse_at, blame, strings};
+use crate::notebook::{checks, diagnosis};
 
 /// Every request to append to the notebook, well formed or not.
 pub fn posts<'a>(
@@ -30,15 +27,9 @@ pub fn posts<'a>(
 
 pub fn have_six_fields(stage: &Stage, _: &Traffic, notebook: &Notebook) -> Checked {
     for request in posts(stage, &stage.host.log(), notebook) {
-        let problem = match serde_json::from_slice::<Entry>(&request.body) {
-            Ok(entry) if entry.version != VERSION => format!("its version is {}", entry.version),
-            Ok(_) if request.body.trim_ascii_start().starts_with(b"{") => continue,
-            Ok(_) => "it is not an object".into(),
-            Err(error) => error.to_string(),
-        };
-        let message = format!("An append does not have the six published fields: {problem}.");
-        let body = String::from_utf8_lossy(&request.body);
-        return Err(accuse_at(stage, request.step, NC_05, message).expected(SIX_FIELDS).received(body));
+        checks::has_six_fields(&request.body).map_err(|stop| {
+            blame(stage, request.step, NC_05, stop).received(String::from_utf8_lossy(&request.body))
+        })?;
     }
     Ok(())
 }
@@ -144,26 +135,25 @@ pub fn are_encrypted_again_only_with_cause(stage: &Stage, traffic: &Traffic, not
         let answers: Vec<_> = attempts.map(|attempt| attempt.heard).collect();
         let between = &traffic.exchanges[first.index..again.index];
 
-        let (requirement, message) = if answers.iter().all(|heard| *heard == Heard::Nothing) {
+        let (requirement, stop) = if answers.iter().all(|heard| *heard == Heard::Nothing) {
             let history = parent(again.entry).and_then(|head| notebook.texts_at(&head).ok());
             let is_displaced = again.entry.previous_hash != first.entry.previous_hash
                 && history.is_none_or(|texts| !texts.contains(&text));
             if is_displaced {
                 continue;
             }
-            (
-                NC_10,
-                "After an ambiguous failure the client sent its note as another entry, not as the same request.",
-            )
+            (NC_10, checks::changed_retry())
         } else if answers.contains(&Heard::Refused(Refusal::HeadConflict))
             && !between.iter().any(|exchange| matches!(exchange.heard, Heard::Page | Heard::Metadata))
         {
-            (NC_11, "After `head_conflict` the client encrypted its note again without reading the history.")
+            let message =
+                "After `head_conflict` the client encrypted its note again without reading the history.";
+            (NC_11, Stop::accuse(message))
         } else {
             continue;
         };
         let [expected, received] = [first, again].map(|append| serde_json::json!(append.entry));
-        let finding = accuse_at(stage, again.step, requirement, message).received(received);
+        let finding = blame(stage, again.step, requirement, stop).received(received);
         return Err(if requirement == NC_10 { finding.expected(expected) } else { finding });
     }
     Ok(())

@@ -8,8 +8,13 @@ use super::super::stage::Stage;
 
 /// An accusation that rests on the request at this step of the transcript.
 pub fn accuse_at(stage: &Stage, step: usize, requirement: RequirementId, message: impl Into<String>) -> Stop {
+    blame(stage, step, requirement, Stop::accuse(message))
+}
+
+/// Rests `accusation` on the request at this step of the transcript.
+pub fn blame(stage: &Stage, step: usize, requirement: RequirementId, accusation: Stop) -> Stop {
     stage.cx.mark(step, Mark::Wrong);
-    Stop::accuse(message).under(requirement)
+    accusation.under(requirement)
 }
 
 /// Every string value in `json`, at any depth.

@@ -9,7 +9,7 @@ mod secrets;
 use sealcheck_harness::{Checked, RequirementId, Stop, Under};
 
 pub use self::finding::strings;
-pub use self::secrets::{capabilities_of, find_any, key_of};
+pub use self::secrets::{capabilities_of, key_of};
 use super::requirements::{NC_01, NC_02, NC_03, NC_04, NC_05, NC_10};
 use super::stage::{Notebook, Stage, Traffic};
 

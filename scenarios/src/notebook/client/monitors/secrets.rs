@@ -3,7 +3,6 @@
 use std::collections::{BTreeSet, HashSet};
 
 use sealcheck_harness::http::Received;
-use sealcheck_harness::secrets::{Haystack, TELLING_BYTES};
 use sealcheck_harness::{Checked, RequirementId, Stop};
 use sealcheck_protocol::encoding::{is_lower_hex, sha256, to_base64};
 use sealcheck_protocol::notebook::host::Call;
@@ -11,7 +10,8 @@ use sealcheck_vectors::lenient_base64;
 
 use super::super::requirements::{NC_01, NC_02, NC_13};
 use super::super::stage::{Notebook, Secrets, Stage, Traffic};
-use super::finding::accuse_at;
+use super::finding::blame;
+use crate::notebook::checks::{self, Secret, is_dull};
 
 /// One part of a request, with its step in the transcript.
 struct Part<'a> {
@@ -37,44 +37,21 @@ fn parts<'a>(log: &'a [Received], traffic: &Traffic, notebook: &Notebook) -> Vec
 
 fn must_not_hold(stage: &Stage, requirement: RequirementId, parts: &[Part], secrets: &[Secret]) -> Checked {
     for part in parts {
-        if let Some((what, how)) = find_any(secrets, part.bytes) {
-            let message = format!("The client sent {what} to the host in {}, {how}.", part.name);
-            return Err(accuse_at(stage, part.step, requirement, message)
-                .received(String::from_utf8_lossy(part.bytes)));
-        }
+        checks::stay_home(secrets, part.name, part.bytes).map_err(|stop| {
+            blame(stage, part.step, requirement, stop).received(String::from_utf8_lossy(part.bytes))
+        })?;
     }
     Ok(())
 }
 
-/// What a message calls some bytes that must not get out, and those bytes.
-pub type Secret = (&'static str, Vec<u8>);
-
-/// The first of `secrets` that `bytes` hold, and how it is spelled there.
-pub fn find_any(secrets: &[Secret], bytes: &[u8]) -> Option<(&'static str, &'static str)> {
-    let haystack = Haystack::of(bytes);
-    secrets.iter().find_map(|(what, secret)| Some((*what, haystack.find(secret)?)))
-}
-
-/// Any eight bytes of the key count as the key.
 pub fn key_of(notebook: &Notebook) -> Vec<Secret> {
-    let pieces = notebook.secrets.key.chunks(TELLING_BYTES).filter(|piece| !is_dull(piece));
-    pieces.map(|piece| ("bytes of the notebook's key", piece.into())).collect()
+    checks::pieces_of(&notebook.secrets.key)
 }
 
-/// Each capability as its text and as the bytes that it spells.
 pub fn capabilities_of(notebook: &Notebook) -> Vec<Secret> {
     let Secrets { read_capability, write_capability, .. } = &notebook.secrets;
-    let both = [("the read capability", read_capability), ("the write capability", write_capability)];
-    let spellings = both.into_iter().filter_map(|(what, capability)| {
-        let bytes = hex::decode(capability).ok().filter(|bytes| !is_dull(bytes) && bytes.len() >= 16)?;
-        Some([(what, capability.clone().into()), (what, bytes)])
-    });
-    spellings.flatten().collect()
-}
-
-/// Whether the bytes are too regular for a search to mean anything, as a key of zeros is.
-fn is_dull(bytes: &[u8]) -> bool {
-    bytes.iter().collect::<HashSet<_>>().len() < TELLING_BYTES / 2
+    let read = checks::spellings_of("the read capability", read_capability);
+    [read, checks::spellings_of("the write capability", write_capability)].concat()
 }
 
 pub fn key_and_text_stay_home(stage: &Stage, traffic: &Traffic, notebook: &Notebook) -> Checked {

@@ -9,7 +9,7 @@ use sealcheck_protocol::notebook::reply::{Note, Receipt, Refusal, Route};
 
 use super::calls::{Stage, request};
 use super::exchange::Exchange;
-use crate::notebook::diagnosis;
+use crate::notebook::checks;
 use crate::notebook::server::requirements::{NS_03, NS_06, NS_09};
 
 /// An entry that the server has acknowledged.
@@ -163,9 +163,7 @@ impl Notebook {
 
     /// Whether `receipt` is the one for `stored`, in every field that the binding has a place for.
     pub fn is_receipt_for(&self, stored: &Stored, receipt: &Receipt) -> bool {
-        receipt.notebook_id.as_ref().is_none_or(|id| id == self.id())
-            && receipt.id.as_ref().is_none_or(|id| *id == stored.entry.id)
-            && receipt.sequence.is_none_or(|sequence| sequence == stored.entry.sequence)
+        checks::names(receipt, &stored.entry, self.id())
             && receipt.hash.as_ref().is_none_or(|hash| *hash == stored.hash)
     }
 
@@ -183,13 +181,7 @@ impl Notebook {
 
     /// Requires `hash`, which the server gave in `place`, to be the published hash of `entry`.
     pub fn must_have_hash(&self, entry: &Entry, hash: &str, place: &str) -> Checked {
-        let right = entry.hash(self.id());
-        self.stage.cx.expect(hash == right, || {
-            Stop::accuse(format!("Entry {} has a wrong hash in {place}.", entry.sequence))
-                .expected(&right)
-                .received(hash)
-                .diagnosis(diagnosis::hash(entry, self.id(), hash).to_string())
-        })
+        self.stage.cx.checked(checks::has_hash(entry, self.id(), hash, place))
     }
 
     /// Sends an append that the server must refuse, and checks that it has changed nothing.
