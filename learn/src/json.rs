@@ -72,6 +72,21 @@ pub fn fields(json: &Value) -> Vec<(String, &Value)> {
     leaves
 }
 
+/// Every object, the outermost first.
+pub fn objects(json: &Value) -> Vec<&Value> {
+    let mut all = vec![json];
+    for index in 0.. {
+        match all.get(index) {
+            Some(Value::Array(items)) => all.extend(items),
+            Some(Value::Object(members)) => all.extend(members.values()),
+            Some(_) => {}
+            None => break,
+        }
+    }
+    all.retain(|value| value.is_object());
+    all
+}
+
 /// Every string, with its pointer.
 pub fn texts(json: &Value) -> Vec<(String, &str)> {
     leaves(json).into_iter().filter_map(|(pointer, leaf)| Some((pointer, leaf.as_str()?))).collect()

@@ -1,4 +1,4 @@
-//! `sealcheck init`: works a binding out of a server or a client.
+//! `sealcheck init`: works a binding out of a server, a client or a recording.
 //!
 //! A binding says where a value stands and how it is spelled, and never that a wrong value is right.
 
@@ -7,6 +7,7 @@ mod draft;
 pub mod handshake;
 mod json;
 pub mod notebook;
+mod recorded;
 #[cfg(test)]
 mod testing;
 mod values;
@@ -18,6 +19,7 @@ use sealcheck_protocol::binding::Binding;
 use sealcheck_reports::Role;
 
 pub use self::draft::Draft;
+pub use self::recorded::Recorded;
 
 /// A server or a client to study.
 pub struct Setup {

@@ -1,12 +1,13 @@
 //! `sealcheck init`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, anyhow, ensure};
 use clap::{ArgMatches, FromArgMatches};
 use sealcheck_harness::Stop;
-use sealcheck_learn::{Draft, Setup, handshake, notebook};
+use sealcheck_harness::recording::Recording;
+use sealcheck_learn::{Draft, Recorded, Setup, handshake, notebook};
 use sealcheck_protocol::binding::{Binding, FORMAT};
 use sealcheck_reports::text::log_line;
 use sealcheck_reports::{Obstacle, Role, terminal};
@@ -23,7 +24,8 @@ Exit status: 0 when the file is written, 2 when it is not.
 Examples:
   sealcheck init --notebook-server './serve {port} {dir}' --out binding.toml
   sealcheck init --notebook-server http://127.0.0.1:8080/stray-agents --notebook-client 'python3 adapter.py'
-  sealcheck init --handshake-server './serve {port} {dir}' --out handshake.toml";
+  sealcheck init --handshake-server './serve {port} {dir}' --out handshake.toml
+  sealcheck init --from capture.har";
 
 const TITLE: &str = "# A sealcheck binding: how one implementation spells what the protocols leave open.";
 
@@ -39,6 +41,9 @@ pub struct Args {
     force: bool,
     #[command(flatten)]
     roles: RoleArgs,
+    /// A HAR recording to learn from, which sends nothing. A target beside it settles what it does not show
+    #[arg(long, value_name = "FILE", help_heading = "Targets")]
+    from: Option<PathBuf>,
     /// A binding to take first guesses from, such as a base path or an id form
     #[arg(long, value_name = "FILE", help_heading = "Targets")]
     binding: Option<PathBuf>,
@@ -48,12 +53,12 @@ pub struct Args {
 
 /// A command line that says what to study takes no target from the config file.
 pub fn names_a_target(given: &ArgMatches) -> bool {
-    RoleArgs::from_arg_matches(given).is_ok_and(|roles| roles.given().next().is_some())
+    given.contains_id("from") || RoleArgs::from_arg_matches(given).is_ok_and(|roles| roles.given().next().is_some())
 }
 
 pub fn run(args: Args) -> anyhow::Result<u8> {
     let out = args.out.display().to_string();
-    ensure!(args.roles.given().next().is_some(), "name what to study, such as `--notebook-server URL|CMD`");
+    ensure!(args.from.is_some() || args.roles.given().next().is_some(), "name what to study, such as `--notebook-server URL|CMD` or `--from FILE`");
     ensure!(!args.out.is_dir(), "{out} is a folder; `--out` takes a file");
     ensure!(
         args.force || !args.out.exists(),
@@ -61,21 +66,31 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
     );
     // Before anything is spent on a server.
     gate::probe(&args.out)?;
-    let guess = first_guess(&args)?;
+    let mut guess = first_guess(&args)?;
+    let mut drafts = Vec::new();
+    if let Some(path) = &args.from {
+        drafts = from_recording(path, &guess).with_context(|| format!("cannot learn from {}", path.display()))?;
+        drafts.iter().try_for_each(|draft| draft.apply_to(&mut guess)).map_err(|stop| anyhow!(stop.message))?;
+    }
 
-    let options = Arc::new(args.connection.options()?);
-    let setups = targets::setups(&args.roles, &args.connection, &Arc::new(guess), &options)?;
-    let to_study = |(role, setup): (Role, sealcheck_scenarios::Setup)| {
-        (role, Setup { target: setup.target, binding: setup.binding, options: setup.options })
-    };
-    let setups: Vec<_> = setups.into_iter().map(to_study).collect();
-    let mut drafts = match interruptible(async { Ok(study(&setups).await) })? {
-        Ok(drafts) => drafts,
-        Err(obstacle) => {
-            print(&terminal::obstacle(&obstacle));
-            return Ok(2);
+    if args.roles.given().next().is_some() {
+        let options = Arc::new(args.connection.options()?);
+        let setups = targets::setups(&args.roles, &args.connection, &Arc::new(guess), &options)?;
+        let to_study = |(role, setup): (Role, sealcheck_scenarios::Setup)| {
+            (role, Setup { target: setup.target, binding: setup.binding, options: setup.options })
+        };
+        let setups: Vec<_> = setups.into_iter().map(to_study).collect();
+        match interruptible(async { Ok(study(&setups).await) })? {
+            Ok(studied) => {
+                drafts.retain(|draft| studied.iter().all(|later| later.protocol() != draft.protocol()));
+                drafts.extend(studied);
+            }
+            Err(obstacle) => {
+                print(&terminal::obstacle(&obstacle));
+                return Ok(2);
+            }
         }
-    };
+    }
 
     // Read once more, since its user may have edited it meanwhile.
     let mut text = file_so_far(&args)?;
@@ -101,6 +116,23 @@ fn first_guess(args: &Args) -> anyhow::Result<Binding> {
         .unwrap_or_default();
     let Some(path) = &args.binding else { return Ok(of_the_file) };
     Ok(Binding::parse_over((&path.display().to_string(), &read_settings(path)?), (&out, &so_far))?)
+}
+
+/// A draft for each protocol that was recorded.
+fn from_recording(path: &Path, guess: &Binding) -> anyhow::Result<Vec<Draft>> {
+    let (recording, secrets) = (Recording::read(path)?, gate::secrets());
+    let recorded = Recorded { exchanges: &recording.exchanges, conceal: &|secret| secrets.add(secret) };
+    let drafts = [
+        notebook::from_recording(&recorded, &guess.notebook),
+        handshake::from_recording(&recorded, &guess.handshake),
+    ];
+    let drafts = drafts.into_iter().filter_map(Result::transpose).collect::<Result<Vec<_>, _>>();
+    let drafts = drafts.map_err(|stop| anyhow!(stop.message))?;
+    ensure!(
+        !drafts.is_empty(),
+        "it shows neither protocol. A recording needs the bodies of requests and replies, and HTTPS must be decrypted in it"
+    );
+    Ok(drafts)
 }
 
 /// A draft for each protocol that has a target.
@@ -137,8 +169,13 @@ fn summary(args: &Args, drafts: &[Draft]) -> String {
     let remarks: String =
         drafts.iter().flat_map(Draft::remarks).map(|remark| format!("  {remark}\n")).collect();
     let given = args.roles.given().flat_map(|(role, target)| [format!("--{role}"), target.clone()]);
+    let given = Vec::from_iter(given);
+    let recording = args.from.as_ref().filter(|_| given.is_empty()).map(|path| path.display().to_string());
+    let given = given.into_iter().chain(recording.clone());
     let words = given.chain(["--binding".into(), out.clone()]).chain(args.connection.words());
-    let next = if drafts.iter().any(Draft::has_gaps) {
+    let next = if recording.is_some() {
+        "Next:\n  sealcheck audit"
+    } else if drafts.iter().any(Draft::has_gaps) {
         "Fill in what is marked, and check it with:\n  sealcheck doctor"
     } else {
         "Next:\n  sealcheck run"

@@ -141,6 +141,20 @@ impl Draft {
         text
     }
 
+    pub fn protocol(&self) -> &'static str {
+        self.protocol
+    }
+
+    /// Puts the draft in place of its protocol's part of `binding`.
+    pub fn apply_to(&self, binding: &mut Binding) -> Checked {
+        let own = self.binding()?;
+        match self.protocol {
+            "notebook" => binding.notebook = own.notebook,
+            _ => binding.handshake = own.handshake,
+        }
+        Ok(())
+    }
+
     /// The draft, as a run will read it.
     pub fn binding(&self) -> Checked<Binding> {
         Binding::parse("draft", &self.text()).map_err(|error| {

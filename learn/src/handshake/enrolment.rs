@@ -6,8 +6,9 @@ use sealcheck_harness::{Checked, StateFile, Stop};
 use sealcheck_protocol::handshake::call::{Action, Call, Credentials, Reply, Route};
 use serde_json::Value;
 
+use super::dialect::{Dialect, Setting};
 use super::shapes::{candidates, make_up, place, place_id, place_text};
-use super::survey::{Setting, Survey};
+use super::survey::Survey;
 use crate::draft::OPTIONS;
 use crate::json::{as_literal, leaves};
 
@@ -41,18 +42,18 @@ impl Survey {
     pub async fn enrol(&mut self) -> Checked<Option<[Credentials; 2]>> {
         let saved = self.saved.as_ref().map(StateFile::load).transpose()?.unwrap_or_default();
         let mut agents =
-            if self.binding.has(Route::Register) { saved } else { self.binding.agents().to_vec() };
+            if self.dialect.binding.has(Route::Register) { saved } else { self.dialect.binding.agents().to_vec() };
         agents.iter().for_each(|agent| self.conceal(agent));
         if let Some(first) = agents.first() {
             if self.find_credential(std::slice::from_ref(first), &self.new_key()).await?.is_none() {
-                self.draft.unknown(OPTIONS, "whether the server still knows these agents; `doctor` replaces saved ones that it has lost");
+                self.dialect.draft.unknown(OPTIONS, "whether the server still knows these agents; `doctor` replaces saved ones that it has lost");
                 return Ok(None);
             }
-            if agents.len() > 1 && self.binding.has(Route::Register) {
-                self.draft.unknown("register", "this call, since agents saved from earlier were used");
+            if agents.len() > 1 && self.dialect.binding.has(Route::Register) {
+                self.dialect.draft.unknown("register", "this call, since agents saved from earlier were used");
             }
         }
-        while agents.len() < 2 && self.binding.has(Route::Register) {
+        while agents.len() < 2 && self.dialect.binding.has(Route::Register) {
             let strays = self.strays.as_ref().map(StateFile::load).transpose()?.unwrap_or(0);
             if agents.len() + strays >= BUDGET {
                 return Err(Stop::inconclusive(
@@ -70,7 +71,7 @@ impl Survey {
             self.count_strays(strays)?;
         }
         if agents.len() < 2 {
-            self.draft.fill_in(OPTIONS, "agents", "at least two `agents`, or a call to register");
+            self.dialect.draft.fill_in(OPTIONS, "agents", "at least two `agents`, or a call to register");
         }
         Ok(agents.first_chunk().cloned())
     }
@@ -89,11 +90,11 @@ impl Survey {
                 NAME_FIELDS.map(|field| vec![("register", "request", format!(r#"{{"{field}": "$name"}}"#))]);
             for request in [Vec::new()].into_iter().chain(fields) {
                 let settings: Vec<Setting> = [address.clone(), request].concat();
-                let Some(binding) = self.trial(&settings) else { continue };
+                let Some(binding) = self.dialect.trial(&settings) else { continue };
                 self.count_strays(strays + 1)?;
                 let response = self.send_as(&binding, &call).await?;
-                if self.accepts(&response) {
-                    self.adopt(&settings);
+                if self.dialect.accepts(&response) {
+                    self.dialect.adopt(&settings);
                     return Ok(Some(Registration { name, response }));
                 }
                 let status = response.status();
@@ -110,9 +111,9 @@ impl Survey {
                 }
             }
         }
-        self.draft.fill_in(OPTIONS, "base_path", "`base_path`, if anything comes before /api/v1");
-        self.draft.fill_in("register", "call", "the call that makes an agent, since no usual one did");
-        self.draft.fill_in("register", "request", "its body");
+        self.dialect.draft.fill_in(OPTIONS, "base_path", "`base_path`, if anything comes before /api/v1");
+        self.dialect.draft.fill_in("register", "call", "the call that makes an agent, since no usual one did");
+        self.dialect.draft.fill_in("register", "request", "its body");
         Ok(None)
     }
 
@@ -122,7 +123,7 @@ impl Survey {
         Registration { name, response }: &Registration,
     ) -> Checked<Option<Credentials>> {
         let mut body = as_literal(response.body()).unwrap_or_default();
-        let read = match self.read(Route::Register, response) {
+        let read = match self.dialect.read(Route::Register, response) {
             Some(Reply::Registered(agent)) if agent.agent_id.is_empty() => {
                 Some(Credentials { agent_id: name.clone(), ..agent })
             }
@@ -142,21 +143,21 @@ impl Survey {
 
         let key = self.new_key();
         let Some(mut agent) = self.find_credential(&guesses, &key).await? else {
-            self.draft.fill_in("register", "body", "where the reply has `$agent_id` and `$api_key`");
+            self.dialect.draft.fill_in("register", "body", "where the reply has `$agent_id` and `$api_key`");
             return Ok(None);
         };
         for id in ids {
             agent.agent_id.clone_from(&id);
             let shown = self.send(&agent, Action::Key { agent: id }).await?;
-            if read.as_ref() == Some(&agent) || self.accepts(&shown) {
+            if read.as_ref() == Some(&agent) || self.dialect.accepts(&shown) {
                 if read.as_ref() != Some(&agent) {
-                    self.describe_registration(&mut body, &agent, name, response)?;
+                    self.dialect.describe_registration(&mut body, &agent, name, response)?;
                 }
-                self.keep_status(Route::Register, response)?;
+                self.dialect.keep_status(Route::Register, response)?;
                 return Ok(Some(agent));
             }
         }
-        self.draft.fill_in(
+        self.dialect.draft.fill_in(
             "register",
             "body",
             "where the reply has `$agent_id`, since no value in it led to the key",
@@ -164,7 +165,31 @@ impl Survey {
         Ok(None)
     }
 
-    fn describe_registration(
+    /// The first of `guesses` that can publish `key`, under the draft's header or a usual one.
+    async fn find_credential(&mut self, guesses: &[Credentials], key: &str) -> Checked<Option<Credentials>> {
+        let usual = HEADERS.map(|header| vec![(OPTIONS, "credential", header.to_owned())]);
+        for settings in [Vec::new()].into_iter().chain(usual) {
+            let Some(binding) = self.dialect.trial(&settings) else { continue };
+            for guess in guesses {
+                if self.dialect.accepts(&self.send_as(&binding, &guess.call(Action::Publish { key: key.into() })).await?)
+                {
+                    self.dialect.adopt(&settings);
+                    self.conceal(guess);
+                    return Ok(Some(guess.clone()));
+                }
+            }
+        }
+        self.dialect.draft.fill_in(
+            OPTIONS,
+            "credential",
+            "the header that carries a credential, since no usual one set a key",
+        );
+        Ok(None)
+    }
+}
+
+impl Dialect {
+    pub fn describe_registration(
         &mut self,
         body: &mut Value,
         agent: &Credentials,
@@ -185,28 +210,5 @@ impl Survey {
             leaf.as_str().is_some_and(|text| text.len() >= LEAST_SECRET)
         });
         self.describe(Route::Register, response, Some(template)).map(drop)
-    }
-
-    /// The first of `guesses` that can publish `key`, under the draft's header or a usual one.
-    async fn find_credential(&mut self, guesses: &[Credentials], key: &str) -> Checked<Option<Credentials>> {
-        let usual = HEADERS.map(|header| vec![(OPTIONS, "credential", header.to_owned())]);
-        for settings in [Vec::new()].into_iter().chain(usual) {
-            let Some(binding) = self.trial(&settings) else { continue };
-            for guess in guesses {
-                if self
-                    .accepts(&self.send_as(&binding, &guess.call(Action::Publish { key: key.into() })).await?)
-                {
-                    self.adopt(&settings);
-                    self.conceal(guess);
-                    return Ok(Some(guess.clone()));
-                }
-            }
-        }
-        self.draft.fill_in(
-            OPTIONS,
-            "credential",
-            "the header that carries a credential, since no usual one set a key",
-        );
-        Ok(None)
     }
 }

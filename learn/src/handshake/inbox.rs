@@ -5,8 +5,9 @@ use sealcheck_protocol::encoding::to_base64;
 use sealcheck_protocol::handshake::call::{Action, Credentials, Position, Reply, Route};
 use serde_json::Value;
 
+use super::dialect::Setting;
 use super::shapes::{List, claim, make_up, mentions, name_at, place, place_id, put};
-use super::survey::{Setting, Survey};
+use super::survey::Survey;
 use crate::json::{above, as_literal, is_within, laid_out, leaves, texts};
 
 const INBOXES: [&str; 5] = [
@@ -42,7 +43,7 @@ impl Survey {
                 .iter()
                 .flat_map(|call| [("inbox", "call", call.clone()), ("inbox", "body", ANY_INBOX.into())])
                 .collect();
-            let Some(binding) = self.trial(&settings).filter(|binding| binding.has(Route::Inbox)) else {
+            let Some(binding) = self.dialect.trial(&settings).filter(|binding| binding.has(Route::Inbox)) else {
                 continue;
             };
             let read = bob.call(binding.inbox_reader(room).action());
@@ -51,39 +52,39 @@ impl Survey {
             let Some(list) = List::holding(&body, &sent[0], &sent[1]) else { continue };
             let again = as_literal(self.send_as(&binding, &read).await?.body()).unwrap_or_default();
 
-            if call.is_some() || self.read(Route::Inbox, &response).is_none() {
+            if call.is_some() || self.dialect.read(Route::Inbox, &response).is_none() {
                 let (template, seq) =
                     inbox_template(&body, &list, sent, [&alice.agent_id, &bob.agent_id, room]);
                 let body = ("inbox", "body", laid_out(&template));
                 let call = call.unwrap_or_else(|| {
-                    self.binding.settings()["inbox"]["call"].as_str().unwrap_or_default().into()
+                    self.dialect.binding.settings()["inbox"]["call"].as_str().unwrap_or_default().into()
                 });
                 let unpaged = call.split('?').next().unwrap_or_default().to_owned();
-                if !self.adopt(&[("inbox", "call", call), body.clone()])
-                    && !self.adopt(&[("inbox", "call", unpaged), body])
+                if !self.dialect.adopt(&[("inbox", "call", call), body.clone()])
+                    && !self.dialect.adopt(&[("inbox", "call", unpaged), body])
                 {
-                    return self.describe(Route::Inbox, &response, None).map(drop);
+                    return self.dialect.describe(Route::Inbox, &response, None).map(drop);
                 }
                 if !self.find_numbered_paging(bob, room, seq, sent).await?
                     && !self.find_cursor(alice, bob, room).await?
                 {
                     let remark =
                         "one reply holds the whole inbox; if it is paged, put the hole for that in `call`";
-                    self.draft.guessed("inbox", remark);
+                    self.dialect.draft.guessed("inbox", remark);
                 }
             }
             match list.order() {
-                Some(order) => self.set("inbox", "order", order)?,
-                None => self.draft.seen("inbox", "of two envelopes in a row, only one was served (HS-05)"),
+                Some(order) => self.dialect.set("inbox", "order", order)?,
+                None => self.dialect.draft.seen("inbox", "of two envelopes in a row, only one was served (HS-05)"),
             }
-            return self.set(
+            return self.dialect.set(
                 "inbox",
                 "emptied_by_reading",
                 List::holding(&again, &sent[0], &sent[1]).is_none(),
             );
         }
-        self.draft.fill_in("inbox", "call", "the call that reads envelopes, since no usual one showed them");
-        self.draft.fill_in("inbox", "body", "the shape of its reply");
+        self.dialect.draft.fill_in("inbox", "call", "the call that reads envelopes, since no usual one showed them");
+        self.dialect.draft.fill_in("inbox", "body", "the shape of its reply");
         Ok(())
     }
 
@@ -95,18 +96,18 @@ impl Survey {
         seq: Option<u64>,
         sent: &[String; 2],
     ) -> Checked<bool> {
-        if ["after", "cursor", "offset", "page"].iter().any(|hole| self.binding.sends(Route::Inbox, hole)) {
+        if ["after", "cursor", "offset", "page"].iter().any(|hole| self.dialect.binding.sends(Route::Inbox, hole)) {
             return Ok(true);
         }
-        let call = self.binding.settings()["inbox"]["call"].as_str().unwrap_or_default().to_owned();
+        let call = self.dialect.binding.settings()["inbox"]["call"].as_str().unwrap_or_default().to_owned();
         for (parameter, seq) in AFTER.into_iter().filter_map(|parameter| Some((parameter, seq?))) {
             let settings = [("inbox", "call", format!("{call}?{parameter}=$after"))];
-            let Some(binding) = self.trial(&settings) else { continue };
+            let Some(binding) = self.dialect.trial(&settings) else { continue };
             let read = bob.call(Action::Inbox { room: Some(room.into()), position: Position::After(seq) });
             if let Ok(Reply::Inbox(page)) = binding.read(Route::Inbox, &self.send_as(&binding, &read).await?)
                 && page.envelopes.iter().map(|envelope| &envelope.sealed).eq([&sent[1]])
             {
-                return Ok(self.adopt(&settings));
+                return Ok(self.dialect.adopt(&settings));
             }
         }
         Ok(false)
@@ -114,13 +115,13 @@ impl Survey {
 
     /// Looks for a cursor beside the list, and for the query parameter that makes it lead past the first page.
     async fn find_cursor(&mut self, alice: &Credentials, bob: &Credentials, room: &str) -> Checked<bool> {
-        let setting = |key| self.binding.settings()["inbox"][key].as_str().unwrap_or_default().to_owned();
+        let setting = |key| self.dialect.binding.settings()["inbox"][key].as_str().unwrap_or_default().to_owned();
         let (call, mut template) =
             (setting("call"), serde_json::from_str(&setting("body")).unwrap_or_default());
         let Some(place) = cursor_place(&template) else { return Ok(false) };
         put(&mut template, &place, "$cursor");
         let page_at = |position| bob.call(Action::Inbox { room: Some(room.into()), position });
-        let Some(reader) = self.trial(&[("inbox", "body", laid_out(&template))]) else { return Ok(false) };
+        let Some(reader) = self.dialect.trial(&[("inbox", "body", laid_out(&template))]) else { return Ok(false) };
 
         // Posts on a running server stay there, so it is not filled.
         let mut batches = BATCHES.into_iter().filter(|_| self.saved.is_none());
@@ -143,14 +144,14 @@ impl Survey {
                 ("inbox", "call", format!("{call}{joint}{parameter}=$cursor")),
                 ("inbox", "body", laid_out(&template)),
             ];
-            let Some(binding) = self.trial(&settings) else { continue };
+            let Some(binding) = self.dialect.trial(&settings) else { continue };
             let response = self.send_as(&binding, &page_at(Position::Cursor(cursor.clone()))).await?;
             if let Ok(Reply::Inbox(next)) = binding.read(Route::Inbox, &response)
                 && !first.is_empty()
                 && next.envelopes.iter().all(|envelope| !first.contains(envelope))
             {
-                self.adopt(&settings);
-                self.set("inbox", "last_page_has_cursor", next.envelopes.is_empty())?;
+                self.dialect.adopt(&settings);
+                self.dialect.set("inbox", "last_page_has_cursor", next.envelopes.is_empty())?;
                 return Ok(true);
             }
         }
@@ -159,7 +160,7 @@ impl Survey {
 }
 
 /// The field outside the list of an inbox's `template` that is named like a cursor.
-fn cursor_place(template: &Value) -> Option<String> {
+pub fn cursor_place(template: &Value) -> Option<String> {
     let (list, _) = texts(template).into_iter().find(|(_, text)| *text == "$envelopes")?;
     let is_cursor = |(at, leaf): &(String, &Value)| {
         !is_within(at, above(&list)) && !leaf.is_boolean() && mentions(&name_at(at), CURSOR_HINTS)
@@ -168,7 +169,7 @@ fn cursor_place(template: &Value) -> Option<String> {
 }
 
 /// The template, and the older envelope's number if envelopes have one.
-fn inbox_template(
+pub fn inbox_template(
     body: &Value,
     list: &List,
     sent: &[String; 2],

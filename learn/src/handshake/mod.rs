@@ -1,9 +1,11 @@
 //! Works out as much of a handshake binding as a server or a client gives away, and marks the rest.
 
 mod client;
+mod dialect;
 mod enrolment;
 mod inbox;
 mod keys;
+mod recorded;
 mod rooms;
 mod shapes;
 mod survey;
@@ -14,6 +16,7 @@ mod trust;
 use sealcheck_harness::Checked;
 use sealcheck_protocol::handshake::binding::DEFAULT;
 
+pub use self::recorded::from_recording;
 use self::survey::Survey;
 use crate::Setup;
 use crate::draft::{Draft, OPTIONS, Tables};
@@ -45,7 +48,7 @@ pub async fn draft(server: Option<&Setup>, client: Option<&Setup>) -> Checked<Dr
         setup.binding.handshake.secrets().into_iter().for_each(|secret| setup.options.secrets.add(secret));
     }
     if let Some(setup) = server {
-        draft = Survey::study(setup, draft).await?.draft;
+        draft = Survey::study(setup, draft).await?.dialect.draft;
     }
     if let Some(setup) = client {
         client::study(setup, &mut draft, server.is_some()).await?;

@@ -6,6 +6,7 @@ use sealcheck_harness::Checked;
 use sealcheck_protocol::handshake::call::{Action, CheckName, Credentials, Reply, Route};
 use serde_json::{Value, json};
 
+use super::dialect::Dialect;
 use super::keys::place_owner;
 use super::shapes::{make_optional, mentions, name_at, put};
 use super::survey::Survey;
@@ -111,14 +112,21 @@ impl Survey {
     /// Alice has just published a key, so the first check passes and the second does not.
     pub async fn study_trust(&mut self, alice: &Credentials, bob: &Credentials) -> Checked {
         let response = self.send(bob, Action::Trust { agent: alice.agent_id.clone() }).await?;
-        if matches!(self.read(Route::Trust, &response), Some(Reply::Trust(_))) {
+        self.dialect.describe_trust(&response, &alice.agent_id)
+    }
+}
+
+impl Dialect {
+    /// It takes a reply in which the first two checks differ to tell what passing looks like.
+    pub fn describe_trust(&mut self, response: &Response, owner: &str) -> Checked {
+        if matches!(self.read(Route::Trust, response), Some(Reply::Trust(_))) {
             return Ok(());
         }
         let body = as_literal(response.body()).unwrap_or_default();
         let containers = leaves(&body).into_iter().map(|(at, _)| above(above(&at)).to_owned());
         let found = containers.filter_map(|at| Some((checks_in(body.pointer(&at)?)?, at))).next();
         let Some(((checks, name_place), pointer)) = found else {
-            return self.describe(Route::Trust, &response, None).map(drop);
+            return self.describe(Route::Trust, response, None).map(drop);
         };
         let (published, kept) = (checks[&CheckName::KeyPublished].1, checks[&CheckName::KeyKept30Days].1);
 
@@ -149,13 +157,13 @@ impl Survey {
 
         let mut template = body.clone();
         put(&mut template, &pointer, Value::Null);
-        place_owner(&mut template, alice);
+        place_owner(&mut template, owner);
         put(
             &mut template,
             &pointer,
             if name_place.is_some() { json!(["$checks", item]) } else { json!({"$checks.name": item}) },
         );
-        if !self.describe(Route::Trust, &response, Some(template))? {
+        if !self.describe(Route::Trust, response, Some(template))? {
             return Ok(());
         }
         for (check, (name, _)) in &checks {

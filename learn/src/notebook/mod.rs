@@ -6,6 +6,7 @@ mod learn;
 mod line;
 mod opening;
 mod provoking;
+mod recorded;
 mod refusals;
 mod replies;
 mod saved;
@@ -17,6 +18,7 @@ mod tests;
 use sealcheck_harness::Checked;
 use sealcheck_protocol::notebook::binding::DEFAULT;
 
+pub use self::recorded::from_recording;
 use crate::Setup;
 use crate::draft::{Draft, OPTIONS, Tables};
 
