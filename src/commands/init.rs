@@ -53,12 +53,16 @@ pub struct Args {
 
 /// A command line that says what to study takes no target from the config file.
 pub fn names_a_target(given: &ArgMatches) -> bool {
-    given.contains_id("from") || RoleArgs::from_arg_matches(given).is_ok_and(|roles| roles.given().next().is_some())
+    given.contains_id("from")
+        || RoleArgs::from_arg_matches(given).is_ok_and(|roles| roles.given().next().is_some())
 }
 
 pub fn run(args: Args) -> anyhow::Result<u8> {
     let out = args.out.display().to_string();
-    ensure!(args.from.is_some() || args.roles.given().next().is_some(), "name what to study, such as `--notebook-server URL|CMD` or `--from FILE`");
+    ensure!(
+        args.from.is_some() || args.roles.given().next().is_some(),
+        "name what to study, such as `--notebook-server URL|CMD` or `--from FILE`"
+    );
     ensure!(!args.out.is_dir(), "{out} is a folder; `--out` takes a file");
     ensure!(
         args.force || !args.out.exists(),
@@ -69,8 +73,12 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
     let mut guess = first_guess(&args)?;
     let mut drafts = Vec::new();
     if let Some(path) = &args.from {
-        drafts = from_recording(path, &guess).with_context(|| format!("cannot learn from {}", path.display()))?;
-        drafts.iter().try_for_each(|draft| draft.apply_to(&mut guess)).map_err(|stop| anyhow!(stop.message))?;
+        drafts =
+            from_recording(path, &guess).with_context(|| format!("cannot learn from {}", path.display()))?;
+        drafts
+            .iter()
+            .try_for_each(|draft| draft.apply_to(&mut guess))
+            .map_err(|stop| anyhow!("{}", stop.message))?;
     }
 
     if args.roles.given().next().is_some() {
@@ -121,13 +129,13 @@ fn first_guess(args: &Args) -> anyhow::Result<Binding> {
 /// A draft for each protocol that was recorded.
 fn from_recording(path: &Path, guess: &Binding) -> anyhow::Result<Vec<Draft>> {
     let (recording, secrets) = (Recording::read(path)?, gate::secrets());
-    let recorded = Recorded { exchanges: &recording.exchanges, conceal: &|secret| secrets.add(secret) };
+    let recorded = Recorded { exchanges: &recording.exchanges, conceal: &|secret| secrets.add(secret.to_owned()) };
     let drafts = [
         notebook::from_recording(&recorded, &guess.notebook),
         handshake::from_recording(&recorded, &guess.handshake),
     ];
     let drafts = drafts.into_iter().filter_map(Result::transpose).collect::<Result<Vec<_>, _>>();
-    let drafts = drafts.map_err(|stop| anyhow!(stop.message))?;
+    let drafts = drafts.map_err(|stop| anyhow!("{}", stop.message))?;
     ensure!(
         !drafts.is_empty(),
         "it shows neither protocol. A recording needs the bodies of requests and replies, and HTTPS must be decrypted in it"

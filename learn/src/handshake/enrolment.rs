@@ -41,8 +41,11 @@ impl Survey {
     /// Two agents that the server knows: supplied, saved or new.
     pub async fn enrol(&mut self) -> Checked<Option<[Credentials; 2]>> {
         let saved = self.saved.as_ref().map(StateFile::load).transpose()?.unwrap_or_default();
-        let mut agents =
-            if self.dialect.binding.has(Route::Register) { saved } else { self.dialect.binding.agents().to_vec() };
+        let mut agents = if self.dialect.binding.has(Route::Register) {
+            saved
+        } else {
+            self.dialect.binding.agents().to_vec()
+        };
         agents.iter().for_each(|agent| self.conceal(agent));
         if let Some(first) = agents.first() {
             if self.find_credential(std::slice::from_ref(first), &self.new_key()).await?.is_none() {
@@ -50,7 +53,9 @@ impl Survey {
                 return Ok(None);
             }
             if agents.len() > 1 && self.dialect.binding.has(Route::Register) {
-                self.dialect.draft.unknown("register", "this call, since agents saved from earlier were used");
+                self.dialect
+                    .draft
+                    .unknown("register", "this call, since agents saved from earlier were used");
             }
         }
         while agents.len() < 2 && self.dialect.binding.has(Route::Register) {
@@ -112,7 +117,11 @@ impl Survey {
             }
         }
         self.dialect.draft.fill_in(OPTIONS, "base_path", "`base_path`, if anything comes before /api/v1");
-        self.dialect.draft.fill_in("register", "call", "the call that makes an agent, since no usual one did");
+        self.dialect.draft.fill_in(
+            "register",
+            "call",
+            "the call that makes an agent, since no usual one did",
+        );
         self.dialect.draft.fill_in("register", "request", "its body");
         Ok(None)
     }
@@ -171,7 +180,9 @@ impl Survey {
         for settings in [Vec::new()].into_iter().chain(usual) {
             let Some(binding) = self.dialect.trial(&settings) else { continue };
             for guess in guesses {
-                if self.dialect.accepts(&self.send_as(&binding, &guess.call(Action::Publish { key: key.into() })).await?)
+                if self
+                    .dialect
+                    .accepts(&self.send_as(&binding, &guess.call(Action::Publish { key: key.into() })).await?)
                 {
                     self.dialect.adopt(&settings);
                     self.conceal(guess);

@@ -43,7 +43,8 @@ impl Survey {
                 .iter()
                 .flat_map(|call| [("inbox", "call", call.clone()), ("inbox", "body", ANY_INBOX.into())])
                 .collect();
-            let Some(binding) = self.dialect.trial(&settings).filter(|binding| binding.has(Route::Inbox)) else {
+            let Some(binding) = self.dialect.trial(&settings).filter(|binding| binding.has(Route::Inbox))
+            else {
                 continue;
             };
             let read = bob.call(binding.inbox_reader(room).action());
@@ -75,7 +76,9 @@ impl Survey {
             }
             match list.order() {
                 Some(order) => self.dialect.set("inbox", "order", order)?,
-                None => self.dialect.draft.seen("inbox", "of two envelopes in a row, only one was served (HS-05)"),
+                None => {
+                    self.dialect.draft.seen("inbox", "of two envelopes in a row, only one was served (HS-05)")
+                }
             }
             return self.dialect.set(
                 "inbox",
@@ -83,7 +86,11 @@ impl Survey {
                 List::holding(&again, &sent[0], &sent[1]).is_none(),
             );
         }
-        self.dialect.draft.fill_in("inbox", "call", "the call that reads envelopes, since no usual one showed them");
+        self.dialect.draft.fill_in(
+            "inbox",
+            "call",
+            "the call that reads envelopes, since no usual one showed them",
+        );
         self.dialect.draft.fill_in("inbox", "body", "the shape of its reply");
         Ok(())
     }
@@ -96,7 +103,10 @@ impl Survey {
         seq: Option<u64>,
         sent: &[String; 2],
     ) -> Checked<bool> {
-        if ["after", "cursor", "offset", "page"].iter().any(|hole| self.dialect.binding.sends(Route::Inbox, hole)) {
+        if ["after", "cursor", "offset", "page"]
+            .iter()
+            .any(|hole| self.dialect.binding.sends(Route::Inbox, hole))
+        {
             return Ok(true);
         }
         let call = self.dialect.binding.settings()["inbox"]["call"].as_str().unwrap_or_default().to_owned();
@@ -115,13 +125,16 @@ impl Survey {
 
     /// Looks for a cursor beside the list, and for the query parameter that makes it lead past the first page.
     async fn find_cursor(&mut self, alice: &Credentials, bob: &Credentials, room: &str) -> Checked<bool> {
-        let setting = |key| self.dialect.binding.settings()["inbox"][key].as_str().unwrap_or_default().to_owned();
+        let setting =
+            |key| self.dialect.binding.settings()["inbox"][key].as_str().unwrap_or_default().to_owned();
         let (call, mut template) =
             (setting("call"), serde_json::from_str(&setting("body")).unwrap_or_default());
         let Some(place) = cursor_place(&template) else { return Ok(false) };
         put(&mut template, &place, "$cursor");
         let page_at = |position| bob.call(Action::Inbox { room: Some(room.into()), position });
-        let Some(reader) = self.dialect.trial(&[("inbox", "body", laid_out(&template))]) else { return Ok(false) };
+        let Some(reader) = self.dialect.trial(&[("inbox", "body", laid_out(&template))]) else {
+            return Ok(false);
+        };
 
         // Posts on a running server stay there, so it is not filled.
         let mut batches = BATCHES.into_iter().filter(|_| self.saved.is_none());

@@ -81,7 +81,9 @@ impl Dialect {
     }
 
     pub fn describe_history(&mut self, response: &Response, owner: &str, keys: &[String]) -> Checked {
-        let (Some(first), Some((current, replaced))) = (keys.first(), keys.split_last()) else { return Ok(()) };
+        let (Some(first), Some((current, replaced))) = (keys.first(), keys.split_last()) else {
+            return Ok(());
+        };
         let is_true = |dialect: &Self| match dialect.read(Route::History, response) {
             Some(Reply::History(history)) => history.keys(Some(current)).ends_with(keys),
             _ => false,
@@ -90,8 +92,7 @@ impl Dialect {
             return Ok(());
         }
         let body = as_literal(response.body()).unwrap_or_default();
-        let list =
-            replaced.last_chunk().and_then(|[older, newer]| List::holding(&body, older, newer));
+        let list = replaced.last_chunk().and_then(|[older, newer]| List::holding(&body, older, newer));
         let list = list.or_else(|| List::holding(&body, first, current));
         let Some(list) = list else { return self.describe(Route::History, response, None).map(drop) };
         let listed = body.pointer(&list.pointer).map(leaves).unwrap_or_default();
@@ -120,7 +121,8 @@ impl Dialect {
         self.set("history", "order", list.order().unwrap_or("oldest-first"))?;
         self.set("history", "lists_current_key", lists_current)?;
         if !is_true(self) {
-            self.draft.seen("history", "the keys that were published did not come back whole and in order (HS-03)");
+            self.draft
+                .seen("history", "the keys that were published did not come back whole and in order (HS-03)");
         }
         Ok(())
     }

@@ -57,7 +57,11 @@ struct Room {
 impl Survey {
     pub async fn study_rooms(&mut self, alice: &Credentials, bob: &Credentials) -> Checked {
         let Some(mut room) = self.make_room(alice, bob).await? else {
-            self.dialect.draft.fill_in("create_room", "call", "the call that makes a room, since no usual one did");
+            self.dialect.draft.fill_in(
+                "create_room",
+                "call",
+                "the call that makes a room, since no usual one did",
+            );
             self.dialect.draft.fill_in(
                 "inbox",
                 "call",
@@ -105,7 +109,8 @@ impl Survey {
                 self.dialect.describe_room(&response, &name)?;
             }
             self.dialect.keep_status(Route::CreateRoom, &response)?;
-            let Some(Reply::RoomCreated { room_id, code }) = self.dialect.read(Route::CreateRoom, &response) else {
+            let Some(Reply::RoomCreated { room_id, code }) = self.dialect.read(Route::CreateRoom, &response)
+            else {
                 break;
             };
             let body = as_literal(response.body()).unwrap_or_default();
@@ -118,7 +123,8 @@ impl Survey {
 
     /// Goes through the draft's own doors and then the usual ones, until bob can post.
     async fn admit(&mut self, alice: &Credentials, bob: &Credentials, room: &mut Room) -> Checked<bool> {
-        for route in [Route::Invite, Route::Join].into_iter().filter(|route| self.dialect.binding.has(*route)) {
+        for route in [Route::Invite, Route::Join].into_iter().filter(|route| self.dialect.binding.has(*route))
+        {
             self.knock(&self.dialect.binding, route, alice, bob, room).await?;
         }
         let mut doors = doors(room.code_field.clone()).into_iter();
@@ -131,7 +137,8 @@ impl Survey {
                 let Some((table, call, request)) = doors.next() else { return Ok(false) };
                 let route = if table == "join" { Route::Join } else { Route::Invite };
                 let settings = [(table, "call", call), (table, "request", request)];
-                if let Some(binding) = self.dialect.trial(&settings).filter(|_| !self.dialect.binding.has(route))
+                if let Some(binding) =
+                    self.dialect.trial(&settings).filter(|_| !self.dialect.binding.has(route))
                     && let Some(response) = self.knock(&binding, route, alice, bob, room).await?
                 {
                     self.dialect.adopt(&settings);
@@ -190,21 +197,21 @@ impl Dialect {
 
     /// `response` answers a post of one envelope.
     pub fn describe_post(&mut self, response: &Response, room: &str) -> Checked {
-            if self.accepts(response) && self.read(Route::Post, response).is_none() {
-                let mut template = as_literal(response.body());
-                if let Some(body) = &mut template {
-                    place_id(body, "room_id", room, &["room"]);
-                    claim(body, "count", &[], &["stored", "count"]);
-                    place(body, "count", |name, leaf| {
-                        leaf == 1 && mentions(name, &["stored", "count", "deliver", "accept"])
-                    });
-                }
-                self.set(
-                    "post",
-                    "body",
-                    template.map(|body| laid_out(&make_up(body, None))).unwrap_or_default(),
-                )?;
+        if self.accepts(response) && self.read(Route::Post, response).is_none() {
+            let mut template = as_literal(response.body());
+            if let Some(body) = &mut template {
+                place_id(body, "room_id", room, &["room"]);
+                claim(body, "count", &[], &["stored", "count"]);
+                place(body, "count", |name, leaf| {
+                    leaf == 1 && mentions(name, &["stored", "count", "deliver", "accept"])
+                });
             }
-            self.keep_status(Route::Post, response)
+            self.set(
+                "post",
+                "body",
+                template.map(|body| laid_out(&make_up(body, None))).unwrap_or_default(),
+            )?;
+        }
+        self.keep_status(Route::Post, response)
     }
 }

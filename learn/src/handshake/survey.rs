@@ -83,7 +83,8 @@ impl Survey {
 
     /// A launched server may name its base path on its front page, as a served copy of the protocol does.
     async fn find_base_path(&mut self) -> Checked {
-        let Some(server) = self.server.as_ref().filter(|_| self.dialect.binding.base_path().is_empty()) else {
+        let Some(server) = self.server.as_ref().filter(|_| self.dialect.binding.base_path().is_empty())
+        else {
             return Ok(());
         };
         let Ok(page) = self.fetch(Request::default()).await else { return Ok(()) };

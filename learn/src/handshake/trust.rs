@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use sealcheck_harness::Checked;
+use sealcheck_harness::http::Response;
 use sealcheck_protocol::handshake::call::{Action, CheckName, Credentials, Reply, Route};
 use serde_json::{Value, json};
 

@@ -61,7 +61,8 @@ pub fn from_recording<'a>(recorded: &Recorded<'a>, guess: &NotebookBinding) -> C
     draft.unknown(OPTIONS, "`plaintext`, which is never sent; to test a client, add `--notebook-client`");
 
     let binding = draft.binding()?.notebook;
-    let is_read = |(call, recall): &Heard| (recall.number, binding.read(call.route(), recall.response).is_ok());
+    let is_read =
+        |(call, recall): &Heard| (recall.number, binding.read(call.route(), recall.response).is_ok());
     tell_check(&mut draft, heard.iter().map(is_read));
     Ok(Some(draft))
 }
@@ -164,9 +165,13 @@ fn describe_replies(
         if is_unseen && is_as_guessed {
             draft.guessed(table, "the recording does not show this reply in full, so it is left as it was");
         } else if is_unseen && matches!(route, Route::Read | Route::Append) {
-            draft.fill_in(table, "body", format!("the {table} reply, or record a note being written and read"));
+            draft.fill_in(
+                table,
+                "body",
+                format!("the {table} reply, or record a note being written and read"),
+            );
         } else if let Err(stop) = replies::describe(draft, route, &[usual, others].concat()) {
-            draft.fill_in(table, "body", stop.message);
+            draft.fill_in(table, "body", &stop.message);
         }
     }
 }
@@ -209,7 +214,9 @@ fn deserved_refusals(refused: &[&Heard]) -> Vec<(Refusal, Response)> {
     let mut found: Vec<(Refusal, Response)> = Vec::new();
     for (call, recall) in refused {
         let refusal = match call {
-            Call::Append { .. } if String::from_utf8_lossy(recall.response.body()).contains(HEAD_CONFLICT) => {
+            Call::Append { .. }
+                if String::from_utf8_lossy(recall.response.body()).contains(HEAD_CONFLICT) =>
+            {
                 Refusal::HeadConflict
             }
             Call::Metadata { capability: None, .. } | Call::Read { capability: None, .. }

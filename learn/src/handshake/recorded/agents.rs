@@ -42,7 +42,11 @@ pub fn describe(dialect: &mut Dialect, traffic: &mut Traffic, conceal: &dyn Fn(&
     };
     let header = handed_out.as_ref().map(|(_, line, _)| line.clone()).or_else(usual);
     if !header.is_some_and(|header| dialect.adopt(&[(OPTIONS, "credential", header)])) {
-        dialect.draft.fill_in(OPTIONS, "credential", "the header that carries a credential, which was not recorded");
+        dialect.draft.fill_in(
+            OPTIONS,
+            "credential",
+            "the header that carries a credential, which was not recorded",
+        );
     }
     for call in &mut traffic.calls {
         call.credential = dialect.binding.credentials_in(&call.recall.request).map(|agent| agent.api_key);
@@ -52,12 +56,17 @@ pub fn describe(dialect: &mut Dialect, traffic: &mut Traffic, conceal: &dyn Fn(&
 
     let Some((number, _, api_key)) = handed_out else {
         if dialect.binding.agents().is_empty() {
-            dialect.draft.fill_in("register", "call", "the call that makes an agent, or `agents`: none was made");
+            dialect.draft.fill_in(
+                "register",
+                "call",
+                "the call that makes an agent, or `agents`: none was made",
+            );
         }
         return Ok(());
     };
     describe_registration(dialect, traffic, number, api_key, conceal)?;
-    let own_id = traffic.calls.iter().find(|call| call.credential.is_some()).map(|call| (call, traffic.caller(call)));
+    let own_id =
+        traffic.calls.iter().find(|call| call.credential.is_some()).map(|call| (call, traffic.caller(call)));
     if let Some((call, id)) = own_id.filter(|(_, id)| !id.is_empty()) {
         describe_id_header(dialect, call, id)?;
     }
@@ -66,7 +75,8 @@ pub fn describe(dialect: &mut Dialect, traffic: &mut Traffic, conceal: &dyn Fn(&
 
 /// The request's headers, with their names as people write them.
 fn headers(call: &Heard) -> Vec<(String, String)> {
-    let capital = |word: &str| word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect();
+    let capital =
+        |word: &str| word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect();
     let headers = call.recall.request.headers().iter().filter_map(|(name, value)| {
         let words: Vec<String> = name.as_str().split('-').map(capital).collect();
         Some((words.join("-"), value.to_str().ok()?.to_owned()))
@@ -126,13 +136,18 @@ fn describe_registration(
     let another = alike.clone().find(|other| other.recall.number != number).map(Heard::sent);
     let request = source(make_up(request, another.as_ref()));
     if !dialect.adopt(&[("register", "call", address.clone()), ("register", "request", request)]) {
-        dialect.draft.fill_in("register", "call", format!("this call, of which entry {number} is an example"));
+        dialect.draft.fill_in(
+            "register",
+            "call",
+            format!("this call, of which entry {number} is an example"),
+        );
         return Ok(());
     }
 
     if !matches!(dialect.read(Route::Register, call.recall.response), Some(Reply::Registered(_))) {
         let likely = candidates(&reply, &["agent_id", "id", "no"]).into_iter().find(|(_, id)| *id != api_key);
-        let agent_id = traffic.ids.get(&api_key).cloned().or(likely.map(|(_, id)| id)).unwrap_or(name.clone());
+        let agent_id =
+            traffic.ids.get(&api_key).cloned().or(likely.map(|(_, id)| id)).unwrap_or(name.clone());
         let agent = Credentials { agent_id, api_key };
         dialect.describe_registration(&mut reply, &agent, &name, call.recall.response)?;
     }
@@ -151,7 +166,8 @@ fn describe_registration(
 
 /// Some hosts want the caller's id in a header of its own.
 fn describe_id_header(dialect: &mut Dialect, call: &Heard, id: &str) -> Checked {
-    let header = headers(call).into_iter().find(|(name, value)| value == id && mentions(name, &["agent", "id"]));
+    let header =
+        headers(call).into_iter().find(|(name, value)| value == id && mentions(name, &["agent", "id"]));
     let (Some((name, _)), Some(first)) = (header, dialect.binding.settings()["credential"].as_str()) else {
         return Ok(());
     };

@@ -18,9 +18,14 @@ use crate::json::{is_within, leaves, texts};
 fn boxes(reply: &Value) -> Vec<String> {
     let is_listed = |at: &str| at.split('/').any(|step| step.parse::<usize>().is_ok());
     let is_box = |text: &str| {
-        !text.bytes().all(|byte| byte.is_ascii_hexdigit()) && from_base64(text).is_some_and(|it| it.len() >= OVERHEAD)
+        !text.bytes().all(|byte| byte.is_ascii_hexdigit())
+            && from_base64(text).is_some_and(|it| it.len() >= OVERHEAD)
     };
-    texts(reply).into_iter().filter(|(at, text)| is_listed(at) && is_box(text)).map(|(_, it)| it.into()).collect()
+    texts(reply)
+        .into_iter()
+        .filter(|(at, text)| is_listed(at) && is_box(text))
+        .map(|(_, it)| it.into())
+        .collect()
 }
 
 pub fn describe(dialect: &mut Dialect, traffic: &Traffic) -> Checked {
@@ -31,7 +36,8 @@ pub fn describe(dialect: &mut Dialect, traffic: &Traffic) -> Checked {
         return Ok(());
     };
     let (to, body) = (traffic.caller(first), first.reply());
-    let post_of = |sealed: &str| traffic.posts().find(|(.., envelopes)| envelopes.values().any(|it| it == sealed));
+    let post_of =
+        |sealed: &str| traffic.posts().find(|(.., envelopes)| envelopes.values().any(|it| it == sealed));
     let own_post = || traffic.posts().find(|(post, ..)| post.credential == first.credential);
     let (from, room) = match (post_of(&first_boxes[0]), own_post()) {
         (Some((post, room, _)), _) => (traffic.caller(post), room),
@@ -41,7 +47,9 @@ pub fn describe(dialect: &mut Dialect, traffic: &Traffic) -> Checked {
 
     // A second envelope from the same sender shows which field counts up.
     let own = served.iter().filter(|(call, _)| call.credential == first.credential);
-    let second = own.flat_map(|(call, boxes)| boxes.iter().map(move |it| (call, it))).find(|(_, it)| **it != first_boxes[0]);
+    let second = own
+        .flat_map(|(call, boxes)| boxes.iter().map(move |it| (call, it)))
+        .find(|(_, it)| **it != first_boxes[0]);
     let sent = [first_boxes[0].clone(), second.map_or(&first_boxes[0], |(_, it)| it).clone()];
     let Some(mut list) = List::holding(&body, &sent[0], &sent[0]) else { return Ok(()) };
     if let Some(later) = second.and_then(|(call, it)| List::holding(&call.reply(), it, it)) {
@@ -73,7 +81,8 @@ pub fn describe(dialect: &mut Dialect, traffic: &Traffic) -> Checked {
 
 /// An inbox for all rooms names the room in each envelope, under whatever name.
 fn place_unnamed_room(template: &mut Value, list: &List, room: &str, poll: &Heard) {
-    let is_free = |(at, leaf): &(String, &Value)| is_within(at, &list.pointer) && scalar(leaf).as_deref() == Some(room);
+    let is_free =
+        |(at, leaf): &(String, &Value)| is_within(at, &list.pointer) && scalar(leaf).as_deref() == Some(room);
     let free = leaves(template).into_iter().find(is_free).map(|(at, _)| at);
     if let Some(at) = free.filter(|_| !poll.sends(room) && !has_hole(template, "room_id")) {
         put(template, &at, "$room_id");
@@ -83,12 +92,18 @@ fn place_unnamed_room(template: &mut Value, list: &List, room: &str, poll: &Hear
 /// Whether the newest envelope comes first. An envelope's age shows in when it was first posted or served.
 fn order(traffic: &Traffic, served: &[(&Heard, Vec<String>)]) -> Option<bool> {
     let mut ages = BTreeMap::new();
-    let posted = traffic.posts().flat_map(|(post, _, envelopes)| envelopes.values().map(move |it| (post, it)));
-    for (call, sealed) in posted.chain(served.iter().flat_map(|(call, boxes)| boxes.iter().map(move |it| (*call, it)))) {
+    let posted =
+        traffic.posts().flat_map(|(post, _, envelopes)| envelopes.values().map(move |it| (post, it)));
+    for (call, sealed) in
+        posted.chain(served.iter().flat_map(|(call, boxes)| boxes.iter().map(move |it| (*call, it))))
+    {
         ages.entry(sealed).or_insert(call.recall.number);
     }
     let pairs = served.iter().flat_map(|(_, boxes)| boxes.windows(2));
-    pairs.map(|pair| (ages[&pair[0]], ages[&pair[1]])).find(|(one, next)| one != next).map(|(one, next)| one > next)
+    pairs
+        .map(|pair| (ages[&pair[0]], ages[&pair[1]]))
+        .find(|(one, next)| one != next)
+        .map(|(one, next)| one > next)
 }
 
 /// Whether no envelope was served twice, though a request that brought one was made again.
@@ -139,7 +154,9 @@ fn query(
             _ if !values.is_disjoint(&cursors) => "$cursor".into(),
             Some((hole, _)) => format!("${hole}"),
             None if values.len() == 1 => value.clone(),
-            None if least.is_some() && has_hole(template, "seq") && holds(&list.older, value) => "$after".into(),
+            None if least.is_some() && has_hole(template, "seq") && holds(&list.older, value) => {
+                "$after".into()
+            }
             None => continue,
         };
         query.push((name, filling));
@@ -152,16 +169,22 @@ fn query(
             put(template, &place, "$cursor");
             if !pages_by(&["$cursor"]) {
                 let name = name_at(&place).trim_start_matches("next_").to_owned();
-                dialect.draft.guessed("inbox", format!("that the cursor goes back as `{name}`; no second page was read"));
+                dialect.draft.guessed(
+                    "inbox",
+                    format!("that the cursor goes back as `{name}`; no second page was read"),
+                );
                 query.push((name, "$cursor".into()));
             }
             let last_has_one = polls.iter().any(|poll| {
                 let reply = poll.reply();
-                boxes(&reply).is_empty() && reply.pointer(&place).and_then(scalar).is_some_and(|it| !it.is_empty())
+                boxes(&reply).is_empty()
+                    && reply.pointer(&place).and_then(scalar).is_some_and(|it| !it.is_empty())
             });
             dialect.set("inbox", "last_page_has_cursor", last_has_one)?;
         }
-        None => dialect.draft.guessed("inbox", "one reply holds the whole inbox, since no paging was recorded"),
+        None => {
+            dialect.draft.guessed("inbox", "one reply holds the whole inbox, since no paging was recorded")
+        }
     }
     Ok(query)
 }

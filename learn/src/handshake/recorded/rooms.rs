@@ -43,15 +43,19 @@ pub fn describe(dialect: &mut Dialect, traffic: &Traffic, conceal: &dyn Fn(&str)
     let code_in = |call: &Heard| {
         let reply = call.reply();
         let is_new = |text: &str| text.len() >= LEAST_CODE && text != room && !call.sends(text);
-        let is_used = |text: &str| steps.iter().any(|step| step.credential != call.credential && step.sends(text));
-        let found = texts(&reply).into_iter().find(|(_, text)| is_new(text) && *text != maker && is_used(text));
+        let is_used =
+            |text: &str| steps.iter().any(|step| step.credential != call.credential && step.sends(text));
+        let found =
+            texts(&reply).into_iter().find(|(_, text)| is_new(text) && *text != maker && is_used(text));
         found.map(|(_, code)| code.to_owned()).inspect(|code| conceal(code))
     };
     let mut code = code_in(create).unwrap_or_default();
     describe_create(dialect, create, room, &code, [maker, guest])?;
 
     let is_invitation = |call: &&&Heard| call.credential == create.credential && call.sends(room);
-    if let Some(invite) = steps.iter().filter(is_invitation).find(|call| call.sends(guest) || code_in(call).is_some()) {
+    if let Some(invite) =
+        steps.iter().filter(is_invitation).find(|call| call.sends(guest) || code_in(call).is_some())
+    {
         let own_code = code_in(invite).unwrap_or_default();
         let [request, body] = [invite.sent(), invite.reply()].map(|mut json| {
             place_id(&mut json, "room_id", room, &ROOM_HINTS[..3]);
@@ -81,11 +85,19 @@ pub fn describe(dialect: &mut Dialect, traffic: &Traffic, conceal: &dyn Fn(&str)
     Ok(())
 }
 
-fn describe_create(dialect: &mut Dialect, create: &Heard, room: &str, code: &str, [maker, guest]: [&str; 2]) -> Checked {
+fn describe_create(
+    dialect: &mut Dialect,
+    create: &Heard,
+    room: &str,
+    code: &str,
+    [maker, guest]: [&str; 2],
+) -> Checked {
     let (mut request, mut body) = (create.sent(), create.reply());
     let is_guest = |(_, leaf): &(String, &Value)| scalar(leaf).as_deref() == Some(guest);
     let lists = leaves(&request).into_iter().filter(is_guest).map(|(at, _)| above(&at).to_owned());
-    if let Some(list) = Vec::from_iter(lists).into_iter().find(|at| request.pointer(at).is_some_and(Value::is_array)) {
+    if let Some(list) =
+        Vec::from_iter(lists).into_iter().find(|at| request.pointer(at).is_some_and(Value::is_array))
+    {
         put(&mut request, &list, json!(["$members", "$agent_id"]));
     }
     place_id(&mut request, "caller", maker, CALLER_HINTS);
@@ -97,13 +109,25 @@ fn describe_create(dialect: &mut Dialect, create: &Heard, room: &str, code: &str
 
     place(&mut body, "code", |_, leaf| !code.is_empty() && leaf == code);
     if let Some((at, _)) = candidates(&body, ROOM_HINTS).into_iter().find(|(_, id)| id == room) {
-        dialect.set(OPTIONS, "room_ids", if body.pointer(&at).is_some_and(Value::is_number) { "number" } else { "text" })?;
+        dialect.set(
+            OPTIONS,
+            "room_ids",
+            if body.pointer(&at).is_some_and(Value::is_number) { "number" } else { "text" },
+        )?;
         put(&mut body, &at, "$room_id");
     }
     // A code that nobody used is still a secret.
     if !has_hole(&body, "code") {
-        place(&mut body, "code", |name, leaf| leaf.is_string() && mentions(name, &["code", "token", "password"]));
+        place(&mut body, "code", |name, leaf| {
+            leaf.is_string() && mentions(name, &["code", "token", "password"])
+        });
     }
-    dialect.describe_call(Route::CreateRoom, create, create.address_with(&[("caller", maker)]), request, body);
+    dialect.describe_call(
+        Route::CreateRoom,
+        create,
+        create.address_with(&[("caller", maker)]),
+        request,
+        body,
+    );
     Ok(())
 }

@@ -35,11 +35,14 @@ impl<'a> Traffic<'a> {
             let call = default.parse(&recall.request).ok()?;
             PUBLISHED.contains(&call.action.route()).then_some(call.action)
         };
-        let is_telling = |recall: &Recall| match action(recall).filter(|_| recall.response.status().is_success()) {
-            Some(Action::Publish { key }) => key_from_base64(&key).is_some(),
-            Some(Action::Key { .. }) => !keys_in(&as_literal(recall.response.body()).unwrap_or_default()).is_empty(),
-            other => matches!(other, Some(Action::Post { .. })),
-        };
+        let is_telling =
+            |recall: &Recall| match action(recall).filter(|_| recall.response.status().is_success()) {
+                Some(Action::Publish { key }) => key_from_base64(&key).is_some(),
+                Some(Action::Key { .. }) => {
+                    !keys_in(&as_literal(recall.response.body()).unwrap_or_default()).is_empty()
+                }
+                other => matches!(other, Some(Action::Post { .. })),
+            };
         let (base, recalls) = recorded.service(&["/api/v1/"], is_telling)?;
         let heard = |recall| Heard { action: action(&recall), recall, credential: None };
         Some((base, Self { calls: recalls.into_iter().map(heard).collect(), ids: BTreeMap::new() }))
@@ -125,7 +128,11 @@ pub fn holds(json: &Value, value: &str) -> bool {
 
 /// The public keys in `json`, in its own order.
 pub fn keys_in(json: &Value) -> Vec<String> {
-    texts(json).into_iter().filter(|(_, text)| key_from_base64(text).is_some()).map(|(_, key)| key.into()).collect()
+    texts(json)
+        .into_iter()
+        .filter(|(_, text)| key_from_base64(text).is_some())
+        .map(|(_, key)| key.into())
+        .collect()
 }
 
 /// The source of a template, which is empty where there is no body.
@@ -135,10 +142,20 @@ pub fn source(template: Value) -> String {
 
 impl Dialect {
     /// Keeps an unpublished call, as `example` shows it. If that makes no binding, it asks the user.
-    pub fn describe_call(&mut self, route: Route, example: &Heard, call: String, request: Value, body: Value) -> bool {
+    pub fn describe_call(
+        &mut self,
+        route: Route,
+        example: &Heard,
+        call: String,
+        request: Value,
+        body: Value,
+    ) -> bool {
         let table = route.name();
-        let is_described =
-            self.adopt(&[(table, "call", call), (table, "request", source(request)), (table, "body", source(body))]);
+        let is_described = self.adopt(&[
+            (table, "call", call),
+            (table, "request", source(request)),
+            (table, "body", source(body)),
+        ]);
         if !is_described {
             let remark = format!("this call, of which entry {} is an example", example.recall.number);
             self.draft.fill_in(table, "call", remark);
