@@ -129,7 +129,8 @@ fn first_guess(args: &Args) -> anyhow::Result<Binding> {
 /// A draft for each protocol that was recorded.
 fn from_recording(path: &Path, guess: &Binding) -> anyhow::Result<Vec<Draft>> {
     let (recording, secrets) = (Recording::read(path)?, gate::secrets());
-    let recorded = Recorded { exchanges: &recording.exchanges, conceal: &|secret| secrets.add(secret.to_owned()) };
+    let recorded =
+        Recorded { exchanges: &recording.exchanges, conceal: &|secret| secrets.add(secret.to_owned()) };
     let drafts = [
         notebook::from_recording(&recorded, &guess.notebook),
         handshake::from_recording(&recorded, &guess.handshake),

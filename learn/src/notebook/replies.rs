@@ -159,6 +159,7 @@ fn page(samples: &[Sample]) -> Result<Learned, String> {
         return Err(format!("its notes lack the `{}` that was appended (NS-13)", hole.name));
     }
     let mut page = learn(&pages, &PAGE);
+    place_paging(&mut page.template);
     let place = json::find(&page.template, NOTES).unwrap_or_default();
     if let Some(placeholder) = page.template.pointer_mut(&place) {
         *placeholder = json!([NOTES, note.template]);
@@ -168,6 +169,24 @@ fn page(samples: &[Sample]) -> Result<Learned, String> {
     page.suspects.extend(note.suspects.into_iter().map(in_list));
     page.unexplained.extend(note.unexplained.iter().map(|field| format!("{list}/*{field}")));
     Ok(page)
+}
+
+/// Where every page was the last, only its name shows that a field leads to the next. A constant there would make a
+/// correct client stop early.
+fn place_paging(template: &mut Value) {
+    let hole = |(at, leaf): (String, &Value)| {
+        let says = |hints: &[&str]| words(&at).iter().any(|word| hints.contains(&word.as_str()));
+        let hole = match leaf {
+            Value::Bool(false) if says(&["more", "next", "truncated"]) => "$has_more",
+            Value::Bool(true) if says(&["last", "done", "end", "complete"]) => "$is_last_page",
+            Value::Null if says(&["next", "cursor"]) => "$next_after",
+            _ => return None,
+        };
+        json::find(template, hole).is_none().then_some((at, hole))
+    };
+    for (at, hole) in Vec::from_iter(json::leaves(template).into_iter().filter_map(hole)) {
+        template.pointer_mut(&at).into_iter().for_each(|place| *place = hole.into());
+    }
 }
 
 fn place_of_ciphertext(json: &Value, note: &Value) -> Option<String> {

@@ -127,8 +127,9 @@ fn describe_registration(
     let (mut request, mut reply) = (call.sent(), call.reply());
     let secrets = Vec::from_iter(texts(&request).into_iter().filter(|(at, _)| mentions(at, SECRET_NAMES)));
     secrets.iter().for_each(|(_, secret)| conceal(secret));
-    if place(&mut request, "secret", |name, leaf| leaf.is_string() && mentions(name, SECRET_NAMES)) {
-        dialect.draft.fill_in("register", "secret", "`secret`, which is not copied from a recording");
+    if let Some(secret) = secrets.first().map(|(_, secret)| secret.to_string()) {
+        dialect.set("register", "secret", secret)?;
+        place(&mut request, "secret", |name, leaf| leaf.is_string() && mentions(name, SECRET_NAMES));
     }
     let names = candidates(&request, &["name", "handle", "id"]).into_iter().map(|(_, name)| name);
     let name = names.into_iter().find(|name| !name.starts_with('$')).unwrap_or_default();

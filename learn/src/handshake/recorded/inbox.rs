@@ -8,7 +8,7 @@ use sealcheck_protocol::handshake::call::Route;
 use sealcheck_protocol::handshake::sealed::OVERHEAD;
 use serde_json::Value;
 
-use super::traffic::{Heard, Traffic, holds, with_query};
+use super::traffic::{Heard, Traffic, Unpublished, holds, with_query};
 use crate::handshake::dialect::Dialect;
 use crate::handshake::inbox::{cursor_place, inbox_template};
 use crate::handshake::shapes::{List, has_hole, mentions, name_at, place_id, put, scalar};
@@ -69,7 +69,14 @@ pub fn describe(dialect: &mut Dialect, traffic: &Traffic) -> Checked {
     let query = query(dialect, &polls, &mut template, &list, &holes)?;
     let mut request = first.sent();
     place_id(&mut request, "room_id", room, &["room"]);
-    if !dialect.describe_call(Route::Inbox, first, with_query(path, query), request, template) {
+    let call = with_query(path, query);
+    if !dialect.describe_calls(&[Unpublished {
+        route: Route::Inbox,
+        example: first,
+        call,
+        request,
+        body: template,
+    }])? {
         return Ok(());
     }
     match is_newest_first {

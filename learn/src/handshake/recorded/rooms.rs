@@ -4,7 +4,7 @@ use sealcheck_harness::Checked;
 use sealcheck_protocol::handshake::call::Route;
 use serde_json::{Value, json};
 
-use super::traffic::{Heard, Traffic, holds};
+use super::traffic::{Heard, Traffic, Unpublished, holds};
 use crate::draft::OPTIONS;
 use crate::handshake::dialect::Dialect;
 use crate::handshake::shapes::{candidates, has_hole, mentions, place, place_id, place_text, put, scalar};
@@ -50,7 +50,7 @@ pub fn describe(dialect: &mut Dialect, traffic: &Traffic, conceal: &dyn Fn(&str)
         found.map(|(_, code)| code.to_owned()).inspect(|code| conceal(code))
     };
     let mut code = code_in(create).unwrap_or_default();
-    describe_create(dialect, create, room, &code, [maker, guest])?;
+    let mut calls = vec![creation(dialect, create, room, &code, [maker, guest])?];
 
     let is_invitation = |call: &&&Heard| call.credential == create.credential && call.sends(room);
     if let Some(invite) =
@@ -64,7 +64,7 @@ pub fn describe(dialect: &mut Dialect, traffic: &Traffic, conceal: &dyn Fn(&str)
             json
         });
         let call = invite.address_with(&[("room_id", room), ("agent_id", guest)]);
-        dialect.describe_call(Route::Invite, invite, call, request, body);
+        calls.push(Unpublished { route: Route::Invite, example: invite, call, request, body });
         code = if own_code.is_empty() { code } else { own_code };
     }
 
@@ -76,22 +76,21 @@ pub fn describe(dialect: &mut Dialect, traffic: &Traffic, conceal: &dyn Fn(&str)
         place_id(&mut request, "caller", traffic.caller(join), CALLER_HINTS);
         place_id(&mut body, "room_id", room, &ROOM_HINTS[..3]);
         let call = join.address_with(&[("room_id", room), ("code", &code), ("caller", traffic.caller(join))]);
-        dialect.describe_call(Route::Join, join, call, request, body);
+        calls.push(Unpublished { route: Route::Join, example: join, call, request, body });
     }
-    let has_door = [Route::Invite, Route::Join].into_iter().any(|route| dialect.binding.has(route));
-    if !has_door && !dialect.binding.sends(Route::CreateRoom, "members") {
+    if !dialect.describe_calls(&calls)? && calls.len() == 1 {
         dialect.draft.fill_in("join", "call", "how a second agent enters a room, which was not recorded");
     }
     Ok(())
 }
 
-fn describe_create(
+fn creation<'a>(
     dialect: &mut Dialect,
-    create: &Heard,
+    create: &'a Heard<'a>,
     room: &str,
     code: &str,
     [maker, guest]: [&str; 2],
-) -> Checked {
+) -> Checked<Unpublished<'a>> {
     let (mut request, mut body) = (create.sent(), create.reply());
     let is_guest = |(_, leaf): &(String, &Value)| scalar(leaf).as_deref() == Some(guest);
     let lists = leaves(&request).into_iter().filter(is_guest).map(|(at, _)| above(&at).to_owned());
@@ -122,12 +121,6 @@ fn describe_create(
             leaf.is_string() && mentions(name, &["code", "token", "password"])
         });
     }
-    dialect.describe_call(
-        Route::CreateRoom,
-        create,
-        create.address_with(&[("caller", maker)]),
-        request,
-        body,
-    );
-    Ok(())
+    let call = create.address_with(&[("caller", maker)]);
+    Ok(Unpublished { route: Route::CreateRoom, example: create, call, request, body })
 }

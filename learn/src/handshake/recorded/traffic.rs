@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use sealcheck_harness::Checked;
 use sealcheck_protocol::handshake::binding::HandshakeBinding;
 use sealcheck_protocol::handshake::call::{Action, Route};
 use sealcheck_protocol::handshake::sealed::key_from_base64;
@@ -140,26 +141,36 @@ pub fn source(template: Value) -> String {
     if template.is_null() { String::new() } else { laid_out(&make_up(template, None)) }
 }
 
+/// A call that the protocol does not publish, as a binding would have it.
+pub struct Unpublished<'a> {
+    pub route: Route,
+    pub example: &'a Heard<'a>,
+    pub call: String,
+    pub request: Value,
+    pub body: Value,
+}
+
 impl Dialect {
-    /// Keeps an unpublished call, as `example` shows it. If that makes no binding, it asks the user.
-    pub fn describe_call(
-        &mut self,
-        route: Route,
-        example: &Heard,
-        call: String,
-        request: Value,
-        body: Value,
-    ) -> bool {
-        let table = route.name();
-        let is_described = self.adopt(&[
-            (table, "call", call),
-            (table, "request", source(request)),
-            (table, "body", source(body)),
-        ]);
-        if !is_described {
-            let remark = format!("this call, of which entry {} is an example", example.recall.number);
-            self.draft.fill_in(table, "call", remark);
+    /// Keeps calls that work only together, and says whether they make a binding. If not, it asks the user.
+    pub fn describe_calls(&mut self, calls: &[Unpublished]) -> Checked<bool> {
+        let settings = calls.iter().flat_map(|Unpublished { route, call, request, body, .. }| {
+            let values = [
+                ("call", call.clone()),
+                ("request", source(request.clone())),
+                ("body", source(body.clone())),
+            ];
+            values.map(|(key, value)| (route.name(), key, value))
+        });
+        let is_described = self.adopt(&Vec::from_iter(settings));
+        for Unpublished { route, example, .. } in calls {
+            if is_described {
+                self.keep_status(*route, example.recall.response)?;
+            } else {
+                let remark =
+                    format!("the {} call, which seems to be entry {}", route.name(), example.recall.number);
+                self.draft.fill_in(route.name(), "call", remark);
+            }
         }
-        is_described && self.keep_status(route, example.recall.response).is_ok()
+        Ok(is_described)
     }
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
-use sealcheck_harness::http::{Request, Transport, Trust};
-use sealcheck_protocol::handshake::call::{Action, Position};
+use sealcheck_harness::http::{Fault, Request, Response, Transport, Trust};
+use serde_json::Value;
 
 use super::faulty::Lossy;
 use super::settings::{Fetching, Rule, Settings};
@@ -32,11 +32,7 @@ pub fn modes() -> Vec<Mode> {
             s.store = Box::new(FirstPins(256));
         }),
         Mode::defect("cursor-as-text", "HC-10", "Skips envelopes whose number has gained a digit.", |s| {
-            s.intercept = |_, action| {
-                if let Action::Inbox { position: Position::After(after @ (8 | 9 | 98 | 99)), .. } = action {
-                    *after = u64::from(u32::MAX);
-                }
-            };
+            s.fetch = |transport, identity, request| Box::pin(newer_as_text(transport, identity, request));
         }),
         Mode::defect("overstays-time-out", "HC-25", "Announces a time-out of 100 ms, and waits 10 s.", |s| {
             s.connection.announced = Some(Duration::from_millis(100));
@@ -109,4 +105,21 @@ impl Store for Salvaging {
         FileStore::PRIVATE.save(&dir.join("spare"), &State::new(state.identity.clone()))?;
         FileStore::PRIVATE.save(dir, state)
     }
+}
+
+/// Keeps the envelopes whose numbers sort after the cursor as text.
+async fn newer_as_text(
+    transport: &Transport,
+    identity: &Identity,
+    request: Request,
+) -> Result<Response, Fault> {
+    let cursor =
+        request.uri().query().and_then(|query| query.strip_prefix("after=")).unwrap_or_default().to_owned();
+    let mut response = transport.fetch(&identity.url, request).await?;
+    let mut body: Value = serde_json::from_slice(response.body()).unwrap_or_default();
+    if let Some(Value::Array(envelopes)) = body.get_mut("envelopes") {
+        envelopes.retain(|envelope| *envelope["seq"].to_string() > *cursor);
+        *response.body_mut() = body.to_string().into();
+    }
+    Ok(response)
 }

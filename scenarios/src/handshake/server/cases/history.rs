@@ -144,11 +144,16 @@ async fn history_over_years(stage: &Stage) -> Checked {
 }
 
 /// An agent rotates before and after a restart. Catches entry numbers that start again, so that new entries replace
-/// old ones or sort before them.
+/// old ones or sort before them, and a history that is read back in the order of its keys.
 #[docs_const]
 async fn after_restart(stage: &Stage) -> Checked {
     let [alice, bob] = stage.agents().await?;
     stage.rotate(&alice).await?;
+    // These three are in neither rising nor falling order.
+    for initials in ['U'..='Z', 'A'..='F', 'U'..='Z'] {
+        let key = stage.key_such_that(|_, text| text.starts_with(|initial| initials.contains(&initial)));
+        stage.publish(&alice, &key).await?.given("a new key")?;
+    }
     stage.restart_keeping(&[&bob, &alice]).await?;
     stage.rotate(&alice).await?;
     stage.must_show_history(&bob, &alice).await

@@ -262,6 +262,10 @@ impl Stage {
     fn read(&self, route: Route, response: Response) -> Exchange {
         let quota_met = |response: &Response| self.target.quota_met(&self.server().memory, route, response);
         let exchange = Exchange::read(&self.cx, self.binding(), route, response, quota_met);
+        // A refused create is sent again to tell a quota from a limiter, and a server may count each try.
+        if route == Route::Create && exchange.is_over_quota() && self.target.servers.starts_empty() {
+            self.server().retire();
+        }
         if self.needs.monitor.is_some() {
             self.state.exchanges.borrow_mut().push(exchange.clone());
         }
