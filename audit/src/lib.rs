@@ -10,8 +10,6 @@ mod keys;
 mod moment;
 mod notebook;
 mod shown;
-#[cfg(test)]
-mod tests;
 
 use std::sync::Arc;
 

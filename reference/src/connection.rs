@@ -1,10 +1,14 @@
 //! How a reference client reaches its host.
 
+use std::pin::Pin;
 use std::time::Duration;
 
 use anyhow::ensure;
-use sealcheck_harness::http::{Transport, Trust};
+use sealcheck_harness::http::{Fault, Request, Response, Transport, Trust};
 use serde_json::Value;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use url::{Position, Url};
 
 pub struct Connection {
     pub takes_only_https: bool,
@@ -42,4 +46,25 @@ impl Connection {
         ensure!(url.starts_with("https:") || !self.takes_only_https, "this client takes only https");
         Ok(Transport::trusting(url, self.deadline, self.trust)?)
     }
+}
+
+pub type Fetching<'a> = Pin<Box<dyn Future<Output = Result<Response, Fault>> + 'a>>;
+
+/// A defect of either client: it takes one read of its socket for the whole reply.
+pub async fn fetch_reading_once(base: &str, request: Request) -> Result<Response, Fault> {
+    let exchange = async {
+        let url = Url::parse(&format!("{base}{}", request.uri())).ok()?;
+        let mut head = format!("{} {} HTTP/1.0\r\n", request.method(), &url[Position::BeforePath..]);
+        for (name, value) in request.headers() {
+            head += &format!("{name}: {}\r\n", value.to_str().ok()?);
+        }
+        head += &format!("Content-Length: {}\r\n\r\n", request.body().len());
+        let mut socket = TcpStream::connect(url.authority()).await.ok()?;
+        socket.write_all(&[head.as_bytes(), request.body()].concat()).await.ok()?;
+        let mut piece = Vec::with_capacity(1 << 16);
+        socket.read_buf(&mut piece).await.ok()?;
+        let (head, body) = str::from_utf8(&piece).ok()?.split_once("\r\n\r\n")?;
+        http::Response::builder().status(head.split(' ').nth(1)?).body(body.to_owned().into()).ok()
+    };
+    exchange.await.ok_or_else(|| Fault::Unreachable("the reply makes no sense".into()))
 }

@@ -8,6 +8,7 @@ mod journal;
 mod launch;
 mod mode;
 mod notebook;
+mod relay;
 
 use sealcheck_reports::Role;
 

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use serde_json::json;
+
 use crate::common::{Finished, Running, Sandbox, quote};
 use crate::{assert_ends, read};
 
@@ -34,6 +36,30 @@ fn indiscreet(command: &str) -> String {
          --api-key zq-flag --secret=zq-joined -H 'Authorization: Bearer zq-bearer'",
         quote(&script)
     )
+}
+
+/// Two appends with one nonce, whose capability and cookie the server repeats in its reply.
+fn recording_with_a_repeated_nonce() -> String {
+    let entry = |digit: &str| {
+        let sent = json!({
+            "version": 1, "id": digit.repeat(32), "sequence": 1, "previous_hash": "0".repeat(64),
+            "nonce": "A".repeat(16), "ciphertext": digit.repeat(24),
+        });
+        let reply = json!({"receipt": {"id": sent["id"], "sequence": 1}, "token": "zq-recorded-capability"});
+        json!({
+            "startedDateTime": format!("2030-01-01T00:00:0{digit}.000Z"), "time": 5,
+            "request": {
+                "method": "POST", "url": format!("http://localhost/v1/notebooks/{}/notes", "a".repeat(32)),
+                "headers": [
+                    {"name": "Authorization", "value": "Bearer zq-recorded-capability"},
+                    {"name": "Cookie", "value": "session=zq-recorded-cookie"},
+                ],
+                "postData": {"mimeType": "application/json", "text": sent.to_string()},
+            },
+            "response": {"status": 201, "headers": [], "content": {"size": 1, "text": reply.to_string()}},
+        })
+    };
+    json!({"log": {"entries": [entry("1"), entry("2")]}}).to_string()
 }
 
 /// The sandbox, with all that the commands have printed in it.
@@ -159,6 +185,15 @@ fn no_command_shows_a_secret_whether_it_succeeds_or_fails() {
     it.run(0, "reference handshake-server --list --binding binding.toml", "");
     it.run(2, "reference handshake-server --binding bad-binding.toml", "");
     it.run(0, "selftest --role handshake-server --mode history-is-a-set", "");
+    it.run(1, "compare made/passed made/failed", "");
+    it.run(0, "script notebook-client --out made/own.rhai", "");
+    it.run(0, "run --notebook-client § --scenario made/own.rhai --only */own/* --out made/scripted", &client);
+    it.run(0, "search --dialect bound --attacker watcher --out made/searched", "");
+    it.run(0, "examples --out made/examples", "");
+    it.sandbox.write("traffic.har", recording_with_a_repeated_nonce());
+    it.run(1, "audit traffic.har --out made/audited", "");
+    it.run(2, "audit traffic.har --key-file zq-key-as-an-argument", "");
+    it.run(0, "init --from traffic.har --out made/recorded.toml", "");
     for line in ["list", "explain HS-03", "vectors --out made/vectors", "completions bash", "help run"] {
         it.run(0, line, "");
     }

@@ -155,14 +155,18 @@ impl Attempt<'_> {
                 self.listing.insert(listing).key.clone()
             }
         };
-        let key = (self.settings.decode)(&spelled).and_then(|bytes| bytes.try_into().ok());
-        let key: PublicKey = key.context("the peer's key is not 32 bytes of base64")?;
+        let key = self.decoded(&spelled)?;
         self.rules.require(Rule::KeyHasHighOrder, !is_low_order(&key), "the peer's key has low order")?;
         self.rules.require(Rule::KeyIsNotOwn, key != self.public, "the peer's key is our own")?;
         if self.settings.habits.pins_at_first_sight {
             self.pin()?;
         }
         Ok(key)
+    }
+
+    fn decoded(&self, key: &str) -> anyhow::Result<PublicKey> {
+        let key = (self.settings.decode)(key).and_then(|bytes| bytes.try_into().ok());
+        key.context("the peer's key is not 32 bytes of base64")
     }
 
     fn pin(&mut self) -> anyhow::Result<()> {
@@ -186,6 +190,16 @@ impl Attempt<'_> {
     }
 
     async fn send(&self, key: &PublicKey, content: &[u8]) -> anyhow::Result<()> {
+        let outcome = self.seal_and_post(key, content).await;
+        if outcome.is_ok() || !self.settings.habits.seals_again_after_failed_post {
+            return outcome;
+        }
+        let again = self.decoded(&self.link.look_up(&self.asked.peer_id, &self.rules).await?.key)?;
+        self.rules.require(Rule::KeyHoldsWithinHandshake, again == *key, "the peer's key was swapped")?;
+        self.seal_and_post(&again, content).await
+    }
+
+    async fn seal_and_post(&self, key: &PublicKey, content: &[u8]) -> anyhow::Result<()> {
         let sealed = (self.settings.seal)(key, content).context("the box could not be sealed")?;
         let envelope = (self.settings.encode)(&sealed);
         match self.link.post(&self.asked.room_id, &self.asked.peer_id, &envelope).await {
@@ -211,13 +225,16 @@ impl Attempt<'_> {
                 }
             }
             if is_pause_due {
-                if Instant::now() >= self.deadline {
+                if Instant::now() >= self.deadline || !self.rules.has(Rule::EmptyInboxIsPolledAgain) {
                     return Ok(None);
                 }
                 sleep(habits.poll_interval).await;
             }
             is_pause_due = true;
             if let Err(error) = self.link.poll(&mut self.inbox, self.deadline).await {
+                if !self.rules.has(Rule::FailedPollIsNoSilence) {
+                    return Ok(None);
+                }
                 ensure!(habits.waits_after_failed_poll, error);
                 is_pause_due =
                     self.rules.has(Rule::FailedPollIsFollowedByAPause) || Instant::now() >= self.deadline;

@@ -79,6 +79,15 @@ fn keys() -> Vec<Mode> {
             s.habits.looks_up_before_every_seal = true;
             s.remove(Rule::KeyHoldsWithinHandshake);
         }),
+        Mode::defect(
+            "key-swap-on-retry",
+            "HC-04",
+            "After a failed post, seals to the key of that moment.",
+            |s| {
+                s.habits.seals_again_after_failed_post = true;
+                s.remove(Rule::KeyHoldsWithinHandshake);
+            },
+        ),
         Mode::defect("key-swap-at-first-contact", "HC-04", "As responder, follows a new peer's swap.", |s| {
             s.habits.looks_up_before_every_seal = true;
             s.remove_when(Rule::KeyHoldsWithinHandshake, |now| {
@@ -162,6 +171,15 @@ fn proofs() -> Vec<Mode> {
         Mode::defect("accepts-unsealed", "HC-09", "Uses an envelope as it is when it does not open.", |s| {
             s.open = |secret, sealed| secret.unseal(sealed).ok().or_else(|| Some(sealed.to_vec()));
         }),
+        Mode::defect(
+            "error-is-a-match",
+            "HC-09",
+            "Takes a box that does not open for the right reply.",
+            |s| {
+                s.open = |secret, sealed| Some(secret.unseal(sealed).unwrap_or_default());
+                s.matches = |came, due| came.is_empty() || came == due;
+            },
+        ),
         Mode::defect("accepts-silence", "HC-09", "As responder, succeeds when its time is up.", |s| {
             s.remove_when(Rule::PeerIsVerified, |now| now.side == Some(Responder));
         }),
@@ -173,6 +191,18 @@ fn proofs() -> Vec<Mode> {
                 s.remove_when(Rule::PeerIsAnswered, |now| now.side == Some(Initiator));
             },
         ),
+        Mode::defect(
+            "closed-room-is-done",
+            "HC-10",
+            "As initiator, succeeds when its last poll fails.",
+            |s| {
+                s.remove(Rule::FailedPollIsNoSilence);
+                s.remove_when(Rule::PeerIsAnswered, |now| now.side == Some(Initiator));
+            },
+        ),
+        Mode::defect("polls-once", "HC-10", "Gives up at the first empty inbox.", |s| {
+            s.remove(Rule::EmptyInboxIsPolledAgain);
+        }),
         Mode::defect("ignores-post-status", "HC-10", "Takes a refused post for an answer.", |s| {
             s.remove(Rule::PostIsTaken);
         }),

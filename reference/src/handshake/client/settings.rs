@@ -1,20 +1,20 @@
 //! The client's named rules, its habits and its collaborators.
 
-use std::pin::Pin;
 use std::time::Duration;
 
 use anyhow::ensure;
 use crypto_box::SecretKey;
 use crypto_box::aead::OsRng;
-use sealcheck_harness::http::{Fault, Transport};
+use sealcheck_harness::http::Transport;
+use sealcheck_protocol::Request;
 use sealcheck_protocol::encoding::{from_base64, to_base64};
 use sealcheck_protocol::handshake::adapter::{Enroll, Handshake, Side};
 use sealcheck_protocol::handshake::call::Action;
 use sealcheck_protocol::handshake::dialect::{Challenge, Dialect, Exchange};
 use sealcheck_protocol::handshake::sealed::{PublicKey, is_low_order};
-use sealcheck_protocol::{Request, Response};
 
 use super::state::{FileStore, Identity, Store};
+pub use crate::connection::Fetching;
 
 /// Something that the client insists on.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,6 +36,8 @@ pub enum Rule {
     PeerGetsOneTry,
     PostIsTaken,
     FailedPollIsFollowedByAPause,
+    FailedPollIsNoSilence,
+    EmptyInboxIsPolledAgain,
     PeerIsVerified,
     PeerIsAnswered,
 }
@@ -80,7 +82,7 @@ pub struct Habits {
     pub republishes: bool,
     pub waits_after_unusable_envelope: bool,
     pub waits_after_failed_poll: bool,
-
+    pub seals_again_after_failed_post: bool,
     pub poll_interval: Duration,
     pub post_tries: usize,
     pub has_optional_ops: bool,
@@ -88,7 +90,6 @@ pub struct Habits {
     pub is_a_client: bool,
 }
 
-pub type Fetching<'a> = Pin<Box<dyn Future<Output = Result<Response, Fault>> + 'a>>;
 type Condition = fn(&Circumstances) -> bool;
 type Answerer = fn(Dialect, &[u8], &Exchange) -> Option<Vec<u8>>;
 
@@ -127,7 +128,7 @@ impl Default for Settings {
                 republishes: false,
                 waits_after_unusable_envelope: false,
                 waits_after_failed_poll: false,
-
+                seals_again_after_failed_post: false,
                 poll_interval: Duration::from_millis(40),
                 post_tries: 1,
                 has_optional_ops: true,

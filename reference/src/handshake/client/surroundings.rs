@@ -1,6 +1,7 @@
 //! The modes that concern what surrounds the protocol: files, ids, connections and errors.
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use serde_json::Value;
 use super::faulty::Lossy;
 use super::settings::{Fetching, Rule, Settings};
 use super::state::{FileStore, Identity, State, Store};
+use crate::connection::fetch_reading_once;
 
 type Mode = crate::Mode<Settings>;
 
@@ -41,6 +43,23 @@ pub fn modes() -> Vec<Mode> {
             s.fetch = |transport, identity, request| {
                 Box::pin(async move { Ok(transport.fetch(&identity.url, request).await.expect("a reply")) })
             };
+        }),
+        Mode::defect("reply-read-once", "HC-25", "Takes one read of its socket for the whole reply.", |s| {
+            s.fetch = |_, identity, request| Box::pin(fetch_reading_once(&identity.url, request));
+        }),
+        Mode::defect("slices-short-box", "HC-25", "Panics on a box that is shorter than a key.", |s| {
+            s.open = |secret, sealed| secret.unseal(&[&sealed[..32], &sealed[32..]].concat()).ok();
+        }),
+        Mode::defect("trusts-its-types", "HC-25", "Panics on a key that is not text.", |s| {
+            s.fetch = |transport, identity, request| {
+                Box::pin(inspect(transport, identity, request, |_, body| {
+                    assert!(body.get("key").is_none_or(Value::is_string), "a key is text");
+                }))
+            };
+        }),
+        Mode::defect("room-for-ten-envelopes", "HC-25", "Panics at a room's eleventh envelope.", |s| {
+            s.fetch =
+                |transport, identity, request| Box::pin(inspect(transport, identity, request, fill_buffer));
         }),
         Mode::defect(
             "salvages-identity",
@@ -122,4 +141,26 @@ async fn newer_as_text(
         *response.body_mut() = body.to_string().into();
     }
     Ok(response)
+}
+
+/// Shows `look` the path of each request, and the JSON of its reply.
+async fn inspect(
+    transport: &Transport,
+    identity: &Identity,
+    request: Request,
+    look: fn(&str, &Value),
+) -> Result<Response, Fault> {
+    let path = format!("{}{}", identity.url, request.uri().path());
+    let response = transport.fetch(&identity.url, request).await?;
+    look(&path, &serde_json::from_slice(response.body()).unwrap_or_default());
+    Ok(response)
+}
+
+fn fill_buffer(room: &str, reply: &Value) {
+    thread_local!(static FILLED: RefCell<BTreeMap<String, usize>> = RefCell::default());
+    FILLED.with_borrow_mut(|rooms| {
+        let filled = rooms.entry(room.into()).or_default();
+        *filled += reply["envelopes"].as_array().map_or(0, Vec::len);
+        assert!(*filled <= 10, "the buffer is full");
+    });
 }

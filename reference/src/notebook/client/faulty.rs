@@ -10,6 +10,8 @@ use http::HeaderValue;
 use sealcheck_protocol::encoding::{from_base64, random_bytes, sha256, sha256_hex, to_base64};
 use sealcheck_protocol::notebook::adapter::Invitation;
 use sealcheck_protocol::notebook::entry::{Entry, Key, NONCE_BYTES, Nonce, TAG_BYTES, decrypt, encrypt};
+use sealcheck_protocol::notebook::host::Call;
+use sealcheck_protocol::notebook::limits::NOTES_PER_NOTEBOOK;
 use sealcheck_protocol::notebook::reply::{Blessing, Page, Receipt, Refusal, Reply};
 use sealcheck_protocol::{Request, Response};
 use serde_json::Value;
@@ -178,5 +180,39 @@ impl Store for Lossy {
         (self.lose)(&mut on_disk);
         self.latest.replace(Some((dir.into(), state.clone())));
         FileStore::PRIVATE.save(dir, &on_disk)
+    }
+}
+
+pub fn convert_sequences(response: &mut Response) {
+    let Ok(mut body) = serde_json::from_slice::<Value>(response.body()) else { return };
+    for note in body.get_mut("notes").and_then(Value::as_array_mut).into_iter().flatten() {
+        if let Some(sequence) = note["sequence"].as_str().and_then(|text| text.parse::<u64>().ok()) {
+            note["sequence"] = sequence.into();
+        }
+    }
+    *response.body_mut() = body.to_string().into();
+}
+
+/// After a page that was not full, asks for what lies past the last note that a notebook can have.
+pub fn skip_to_the_end(request: &mut Request) {
+    if let Ok(Call::Read { notebook_id, capability, after, limit }) = Call::parse(request, "")
+        && !after.is_multiple_of(limit)
+    {
+        let beyond = Call::Read { notebook_id, capability, after: NOTES_PER_NOTEBOOK as u64, limit };
+        *request = beyond.to_request("").expect("it was a request before");
+    }
+}
+
+pub fn refuse_newer_pages(reply: &mut Reply) {
+    thread_local!(static ANNOUNCED: Cell<u64> = const { Cell::new(u64::MAX) });
+    match reply {
+        Reply::Metadata(summary) => {
+            ANNOUNCED.set(summary.head.as_ref().map_or(u64::MAX, |head| head.sequence))
+        }
+        Reply::Page(page) if page.notes.iter().any(|note| note.entry.sequence > ANNOUNCED.get()) => {
+            *reply = Reply::Refused(Refusal::InvalidRequest);
+        }
+        Reply::Appended { .. } => ANNOUNCED.set(u64::MAX),
+        _ => {}
     }
 }

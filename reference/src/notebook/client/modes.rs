@@ -287,6 +287,29 @@ fn missing_hardenings() -> Vec<Mode<Settings>> {
                 it.open = faulty::open_lax_base64;
             },
         ),
+        Mode::defect("accepts-repeated-id", "NC-22", "Does not compare the ids of a history.", |it| {
+            it.enforces = |rule, _| rule != Rule::UnusedEntryId;
+        }),
+        Mode::defect("converts-sequences", "NC-22", "Takes a sequence that comes as text.", |it| {
+            it.on_response = faulty::convert_sequences;
+        }),
+        Mode::defect(
+            "short-page-is-last",
+            "NC-24",
+            "Reads no further after a page that is not full.",
+            |it| {
+                it.on_request = |request, _| faulty::skip_to_the_end(request);
+                it.enforces = |rule, _| rule != Rule::ReachesAnnouncedHead;
+            },
+        ),
+        Mode::defect(
+            "pages-must-match-metadata",
+            "NC-24",
+            "Refuses a page that is ahead of the metadata.",
+            |it| {
+                it.on_host_reply = faulty::refuse_newer_pages;
+            },
+        ),
         Mode::defect("follows-redirects", "NC-23", "Takes its capability wherever it is redirected.", |it| {
             it.enforces = |rule, _| rule != Rule::SameOrigin;
         }),

@@ -1,5 +1,6 @@
 //! The client's habits, its named rules and its collaborators.
 
+use sealcheck_harness::http::Transport;
 use sealcheck_protocol::encoding::random_bytes;
 use sealcheck_protocol::notebook::adapter::{Invitation, Op};
 use sealcheck_protocol::notebook::entry::{Entry, Head, Key, Nonce};
@@ -9,6 +10,7 @@ use sealcheck_protocol::{Request, Response};
 use serde_json::Value;
 
 use super::store::{FileStore, Store};
+use crate::connection::Fetching;
 
 /// Choices that the protocol leaves to a client.
 pub struct Habits {
@@ -123,6 +125,7 @@ pub struct Settings {
     /// Whether a stored entry is the one that the client sent.
     pub is_same_entry: fn(&Entry, &Entry) -> bool,
     pub store: Box<dyn Store>,
+    pub fetch: for<'a> fn(&'a Transport, &'a str, Request) -> Fetching<'a>,
 
     pub on_op: fn(&mut Op),
     pub on_reply: fn(&mut Value),
@@ -161,6 +164,7 @@ impl Default for Settings {
             hash: Entry::hash,
             is_same_entry: Entry::eq,
             store: Box::new(FileStore::PRIVATE),
+            fetch: |transport, origin, request| Box::pin(transport.fetch(origin, request)),
             on_op: |_| {},
             on_reply: |_| {},
             on_secrets: |_| {},

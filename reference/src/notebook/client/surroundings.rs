@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::faulty::Lossy;
 use super::settings::Settings;
 use super::store::{FileStore, State, Store};
+use crate::connection::fetch_reading_once;
 
 type Mode = crate::Mode<Settings>;
 
@@ -61,6 +62,19 @@ pub fn modes() -> Vec<Mode> {
                 it.connection.announced = Some(Duration::from_millis(100));
             },
         ),
+        Mode::defect(
+            "exits-on-broken-reply",
+            "NC-25",
+            "Panics when a reply breaks off or has no end.",
+            |it| {
+                it.fetch = |transport, origin, request| {
+                    Box::pin(async move { Ok(transport.fetch(origin, request).await.expect("a reply")) })
+                };
+            },
+        ),
+        Mode::defect("reply-read-once", "NC-25", "Takes one read of its socket for the whole reply.", |it| {
+            it.fetch = |_, origin, request| Box::pin(fetch_reading_once(origin, request));
+        }),
         Mode::defect("logs-capability", "NC-28", "Logs the capability of each append.", |it| {
             it.on_request = |request, invitation| {
                 if request.method() == http::Method::POST {

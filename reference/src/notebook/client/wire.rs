@@ -41,7 +41,7 @@ impl Session<'_> {
         for _ in 0..=REDIRECTS {
             let origin = &url[..Position::BeforePath];
             *request.uri_mut() = url[Position::BeforePath..Position::AfterQuery].parse()?;
-            let response = self.transport.fetch(origin, request.clone()).await?;
+            let response = (self.settings().fetch)(&self.transport, origin, request.clone()).await?;
             let Some(location) =
                 response.headers().get(LOCATION).filter(|_| response.status().is_redirection())
             else {

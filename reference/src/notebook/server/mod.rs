@@ -14,6 +14,7 @@ use sealcheck_protocol::notebook::document;
 use sealcheck_protocol::notebook::host::{Call, Caller, Decision, Event, Host, Quotas};
 use sealcheck_protocol::notebook::reply::Reply;
 use sealcheck_protocol::{Request, Response};
+use tokio::net::TcpListener;
 
 use crate::journal::Journal;
 use crate::{Launch, Mode};
@@ -34,6 +35,7 @@ pub struct Settings {
     pub on_events: Vec<fn(&mut Vec<Event>)>,
     /// Applied to the host, once those events have rebuilt it.
     pub on_host: Vec<fn(&mut Host)>,
+    pub on_listener: Vec<fn(TcpListener) -> TcpListener>,
     pub on_request: Vec<fn(&mut Request, &mut Caller)>,
     /// Applied to a call before the host sees it. The first to give a reply answers in the host's place.
     pub on_call: Vec<fn(&mut Turn) -> Option<Reply>>,
@@ -55,6 +57,7 @@ pub async fn run(launch: Launch, settings: Settings) -> anyhow::Result<()> {
     settings.on_host.iter().for_each(|change| change(&mut host));
 
     let listener = launch.listen(host.binding.base_path()).await?;
+    let listener = settings.on_listener.iter().fold(listener, |listener, change| change(listener));
     let server = Server { host: host.into(), journal, settings, launch };
     serve(listener, async move |request, address| Action::Reply(server.respond(request, address).await))
         .await;

@@ -31,6 +31,9 @@ pub fn all() -> Vec<Row> {
             "keeps the last two digits of an envelope's number",
             |s| s.intercept(wrap_numbers),
         ),
+        Row::defect("empty-inbox-remembered", "HS-05", "never looks again at an inbox that was empty", |s| {
+            s.intercept(remember_empty_inboxes())
+        }),
         Row::defect("envelope-plus-is-space", "HS-05", "turns each `+` in an envelope into a space", |s| {
             s.intercept(|x| edit_envelopes(x, |sealed| *sealed = sealed.replace('+', " ")))
         }),
@@ -261,4 +264,15 @@ fn room_posted_to<'a>(exchange: &'a mut Exchange) -> Option<&'a mut Room> {
 
 fn last_number(host: &Host) -> u64 {
     host.rooms.values().flat_map(|room| &room.envelopes).map(|envelope| envelope.seq).max().unwrap_or(0)
+}
+
+fn remember_empty_inboxes() -> impl FnMut(&mut Exchange) -> Reply {
+    let mut empty = Vec::new();
+    move |exchange| {
+        let call = exchange.call.clone();
+        edit_inbox(exchange, |envelopes| match empty.contains(&call) {
+            true => envelopes.clear(),
+            false => empty.extend(envelopes.is_empty().then_some(call)),
+        })
+    }
 }

@@ -46,6 +46,13 @@ pub fn all() -> Vec<Mode<Settings>> {
         Mode::defect("open-metadata", "NS-03", "Metadata needs no capability.", |it| {
             it.on_host.push(|host| host.rules.remove(Rule::CapabilityForMetadata));
         }),
+        Mode::defect("writer-cannot-read", "NS-03", "The write capability reads nothing.", |it| {
+            it.on_decision.push(|turn, decision| {
+                let write_hash = turn.notebook().map(|notebook| notebook.write_hash.clone());
+                let is_writer = write_hash.is_some() && write_hash == turn.presented_hash();
+                refuse_if(is_writer && turn.entry().is_none(), decision, Refusal::Forbidden);
+            });
+        }),
         Mode::defect("open-later-pages", "NS-03", "Only a page from the start needs a capability.", |it| {
             it.on_call.push(|turn| {
                 let Call::Read { after: 1.., .. } = turn.call else { return None };

@@ -3,6 +3,7 @@
 mod access;
 mod hardenings;
 mod history;
+mod isolation;
 mod limits;
 mod surroundings;
 
@@ -10,7 +11,7 @@ use super::Settings;
 use crate::Mode;
 
 pub fn all() -> Vec<Mode<Settings>> {
-    [access::all(), history::all(), limits::all(), hardenings::all(), surroundings::all()]
+    [access::all(), isolation::all(), history::all(), limits::all(), hardenings::all(), surroundings::all()]
         .into_iter()
         .flatten()
         .collect()

@@ -1,4 +1,4 @@
-//! Defects in what surrounds the protocol: the disk, and the server's copy of the document.
+//! Defects in what surrounds the protocol: the disk, connections, and the server's copy of the document.
 
 use sealcheck_protocol::notebook::document::CLIENT_PATH;
 use sealcheck_protocol::notebook::host::Call;
@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::Mode;
 use crate::notebook::server::Settings;
 use crate::notebook::server::edits::edit_json;
+use crate::relay::{Flaw, relay};
 
 pub fn all() -> Vec<Mode<Settings>> {
     vec![
@@ -19,6 +20,15 @@ pub fn all() -> Vec<Mode<Settings>> {
                     *response = host.binding.render(request, &host.decide(&call, Default::default()).reply);
                 }
             });
+        }),
+        Mode::defect("reset-ends-process", "NS-21", "A connection that is reset ends the process.", |it| {
+            it.on_listener.push(|listener| relay(listener, Flaw::DiesAtAReset));
+        }),
+        Mode::defect("waiting-request-blocks", "NS-21", "A half-read request gets others a 500.", |it| {
+            it.on_listener.push(|listener| relay(listener, Flaw::FailsWhileOneWaits));
+        }),
+        Mode::defect("request-read-once", "NS-21", "A request that comes in pieces gets a 500.", |it| {
+            it.on_listener.push(|listener| relay(listener, Flaw::FailsOnPieces));
         }),
         Mode::defect("client-file-changed", "NS-28", "The client file has gained a line.", |it| {
             it.on_response.push(|_, request, response| {
