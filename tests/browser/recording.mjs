@@ -30,7 +30,7 @@ async function watch(context, page, profile) {
     while (!(await hasSeen(`${page.url()}?end`))) await page.evaluate("fetch('?end').then((it) => it.text())");
     return log.evaluate(async (it) => {
       const [har, common] = await Promise.all([import("./models/har/har.js"), import("./core/common/common.js")]);
-      const progress = new common.Progress.Progress();
+      const progress = new common.Progress.CompositeProgress(new common.Progress.Progress());
       return har.Writer.Writer.harStringForRequests(it.instance().requests(), { sanitize: true }, progress);
     });
   };
@@ -54,7 +54,7 @@ async function write(page, base, nonces) {
   await call(`/${id}/notes?after=0`);
 }
 
-test("what the developer tools save is judged", { timeout: 120_000 }, async (t) => {
+test("what the developer tools save is judged", { timeout: 90_000 }, async (t) => {
   const folder = mkdtempSync(join(tmpdir(), "sealcheck-browser-"));
   const server = spawn(program, ["reference", "notebook-server"], { env: { ...process.env, PORT: "0" } });
   const context = await chromium.launchPersistentContext(folder, {
@@ -66,7 +66,7 @@ test("what the developer tools save is judged", { timeout: 120_000 }, async (t) 
     await context.close();
     rmSync(folder, { recursive: true });
   });
-  const base = String(await once(server.stdout, "data")).match(/http:\S+/)[0];
+  const base = String(await once(server.stderr, "data")).match(/http:\S+/)[0];
   const page = await context.newPage();
   await page.goto(`${base}/v1/notebooks`);
   const save = await watch(context, page, folder);

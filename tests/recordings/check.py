@@ -29,7 +29,7 @@ DAYS = {"notebook": notebook_day, "handshake": handshake_day}
 DEFECTS = [
     ("notebook-server", "escaped-slash", "NS-09"),
     ("notebook-server", "empty-initial-hash", "NS-01"),
-    ("notebook-client", "half-random-nonce", "NC-04"),
+    ("notebook-client", "fixed-seed", "NC-04"),
     ("notebook-client", "capability-in-url", "NC-02"),
     ("notebook-client", "no-aad", "NC-03"),
     ("handshake-server", "first-key-served", "HS-01"),
@@ -37,7 +37,7 @@ DEFECTS = [
     ("handshake-client", "skips-history", "HC-02"),
     ("handshake-client", "accepts-changed-key", "HC-03"),
     ("handshake-client", "unseeded-ephemeral-keys", "HC-06"),
-    ("handshake-client", "unseeded-challenges", "HC-05"),
+    ("handshake-client", "hashes-answer", "HC-08"),
 ]
 
 
