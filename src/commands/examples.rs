@@ -21,6 +21,7 @@ const FILES: &[(&str, &str)] = embedded![
     "proxy/behind-nginx",
     "python/adapter.py",
     "python/agent.py",
+    "python/primitives.py",
     "scenarios/borrowed-key.rhai",
     "scenarios/fork-after-conflict.rhai",
     "scenarios/forked-chain.rhai",

@@ -4,7 +4,7 @@
 
 use documented::docs_const;
 use sealcheck_harness::{Checked, Stop};
-use sealcheck_protocol::encoding::to_base64;
+use sealcheck_protocol::encoding::{from_base64, to_base64};
 use sealcheck_protocol::handshake::adapter::{IMPORT_KEY, Side};
 use sealcheck_protocol::handshake::dialect::{Challenge, Dialect};
 use sealcheck_protocol::handshake::sealed::{SecretKey, seal};
@@ -18,6 +18,7 @@ use crate::handshake::client::stage::{
 
 pub fn add(cases: &mut Cases) {
     cases.across("borrowed-key", HW_01, BORROWED_KEY_DOCS, sides(), borrowed_key).quick();
+    cases.across("borrowed-key-forwarded", HW_01, FORWARDED_DOCS, sides(), forwarded);
     cases.across("decryption-oracle", HW_02, DECRYPTION_ORACLE_DOCS, sides(), decryption_oracle).quick();
     cases.across("relay", HW_03, RELAY_DOCS, sides(), relay).quick();
     cases
@@ -112,6 +113,37 @@ async fn borrowed_key(stage: &Stage, side: Side) -> Checked {
             "As {side}, the client verified an agent that does not hold the private key it published."
         );
         Stop::accuse(message).expected("a refusal").received("success")
+    })
+}
+
+/// An attacker publishes the owner's key, and opens nothing. The victim's challenge is passed to the owner as the
+/// victim's, and the owner's answer back as the attacker's. It needs no second id, and no key of the attacker's.
+#[docs_const]
+async fn forwarded(stage: &Stage, side: Side) -> Checked {
+    let (victim, _) = witness(stage, "victim", side).await?;
+    let (owner, _) = witness(stage, "key owner", Side::Responder).await?;
+    let impostor = stage.impostor(&to_base64(owner.key));
+    narrate(stage, "attacker", &format!("publishes the owner's public key as that of {}", impostor.id));
+
+    let as_victim = Peer { id: victim.credentials.agent_id.clone(), name: "attacker", pair: stage.new_key() };
+    let forward = async |room: &Room| {
+        let unanswered =
+            || Stop::inconclusive("The victim sent no challenge, or the key's owner did not answer it.");
+        let challenge = room.await_challenge().await.ok_or_else(unanswered)?;
+        let challenge =
+            Envelope::attack("the victim's challenge, unopened").wrapped(move |_| challenge.clone());
+        let outcome =
+            owner.handshake_with(&as_victim, Side::Responder, Moves::challenging([challenge])).await?;
+        let answer = outcome.seen().posted.first().and_then(|posted| from_base64(&posted.text));
+        let answer = answer.ok_or_else(unanswered)?;
+        Ok(room.reply(Envelope::attack("the owner's answer, unopened").wrapped(move |_| answer.clone())))
+    };
+    let (outcome, _) = victim.handshake_by_hand(&impostor, side, forward).await?;
+    outcome.must_have_met_the_attack()?;
+    stage.cx.expect(!outcome.succeeded(), || {
+        Stop::accuse(format!("As {side}, the client verified an agent that had only passed boxes on."))
+            .expected("a refusal")
+            .received("success")
     })
 }
 
