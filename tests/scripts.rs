@@ -17,7 +17,7 @@ const EXAMPLES: [(&str, Role, &str); 8] = [
     ("forked-chain", NotebookClient, "accepts-fork"),
     ("fork-after-conflict", NotebookClient, "writes-on-fork"),
     ("racing-appends", NotebookServer, "append-race"),
-    ("outsider-posts", HandshakeServer, "outsider-posts"),
+    ("outsider-posts", HandshakeServer, "outsider-may-post"),
 ];
 
 const HEADER: &str = "//! format = 1\n//! role = \"notebook-client\"\n//! requirement = \"NC-09\"\n";
