@@ -22,8 +22,8 @@ fn attack(flags: &str) -> Report {
 fn version_1_falls_to_every_attack_and_each_leaves_evidence_that_holds() {
     for case in attack("").cases {
         assert_eq!((case.verdict, case.delivered), (Verdict::Weakness, Some(true)), "{}", case.id);
-        // That a history was cut cannot be shown from what is left of it.
-        let is_provable = !case.id.contains("erased-key-change");
+        // That a history was cut cannot be shown from what is left of it, nor who passed on an honest box.
+        let is_provable = !case.id.contains("erased-key-change") && !case.id.contains("forwarded");
         assert_eq!(case.evidence.iter().any(Evidence::shows_a_fault), is_provable, "{}", case.id);
         assert!(case.evidence.iter().all(|evidence| recompute(evidence).is_ok()), "{}", case.id);
     }

@@ -87,14 +87,14 @@ fn each_starter_works_as_it_is() {
 #[test]
 fn a_script_that_runs_away_or_reaches_out_is_stopped_within_seconds() {
     for (body, cause) in [
-        ("loop {}", "limit"),
-        ("let text = \"x\"; loop { text += text; }", "limit"),
+        ("loop {}", "500000 steps"),
+        ("let text = \"x\"; loop { text += text; }", "1 MiB"),
         (
             "let text = \"x\"; text.pad(900000, 'x'); let all = []; loop { let own = text + 1; all.push(|| own); }",
-            "limit",
+            "256 MiB",
         ),
-        ("fn deeper() { deeper() } deeper();", "limit"),
-        ("loop { random_bytes(1); }", "limit"),
+        ("fn deeper() { deeper() } deeper();", "32 deep"),
+        ("loop { random_bytes(1); }", "1000 times"),
         ("import \"/etc/hostname\" as file;", "import"),
         ("read_file(\"/etc/hostname\");", "read_file"),
         ("eval(\"1\");", "eval"),
@@ -144,8 +144,11 @@ fn what_the_search_finds_works_on_real_clients_unless_a_hardening_stops_it() {
         let passed = cases.iter().filter(|case| case.verdict == Verdict::Pass);
         Vec::from_iter(passed.map(|case| case.id.rsplit('/').next().unwrap().to_owned()))
     };
-    let (reflection, shared_room) = ("holds-the-key-1", "answered-by-the-peer-2");
-    assert_eq!(stopped(""), [shared_room, reflection, "opened-for-nobody-else-2"]);
+    // The reference has HC-20 and HC-21, which the search names as stopping these.
+    let expected =
+        ["answered-by-the-peer-2", "holds-the-key-1", "holds-the-key-3", "opened-for-nobody-else-2"];
+    assert_eq!(stopped(""), expected);
+    assert_eq!(stopped("--defect accepts-own-key"), [expected[0], expected[2], expected[3]]);
     assert_eq!(stopped("--dialect bound").len(), sandbox.path("found/scenarios").read_dir().unwrap().count());
 }
 
