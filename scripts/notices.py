@@ -23,7 +23,7 @@ def main(platform: str) -> None:
             files = sorted(Path(crate["manifest_path"]).parent.iterdir())
             texts = [file.read_text() for file in files if file.is_file() and file.name.upper().startswith(PREFIXES)]
             for text in texts or [f"Under {crate['license']}, by {', '.join(crate['authors'])}."]:
-                crates_by_text[text.strip()].append(name)
+                crates_by_text[text.strip()].append(f"{name} ({crate['repository']})" if crate["repository"] else name)
     for text, crates in crates_by_text.items():
         print("=" * 80, ", ".join(crates), "", text, "", sep="\n")
 

@@ -218,7 +218,9 @@ class Learning(unittest.TestCase):
                     words = ["--from", folder / "traffic.har", "--notebook-client", client, "--out", learnt, "--force"]
                     self.assertEqual(sealcheck("run", "--notebook-server", server, "--binding", learnt).returncode, 0)
                     self.assertEqual(sealcheck("init", *words).returncode, 0)
-                run = sealcheck("run", f"--{protocol}-server", server, f"--{protocol}-client", client, "--binding", learnt)
+                run = sealcheck(
+                    "run", f"--{protocol}-server", server, f"--{protocol}-client", client, "--binding", learnt
+                )
                 self.assertEqual(run.returncode, 0, run.stdout)
 
 

@@ -20,6 +20,9 @@ use crate::check::{Check, Look};
 /// Each costs many multiplications on the curve, so only this many publishes are searched for their private key.
 const SEARCHED: usize = 64;
 
+/// A post, with its room if that is known.
+type PostInRoom<'h, 'a> = (Option<&'h str>, &'h Heard<'a>);
+
 pub fn checks<'a>() -> Vec<Check<Seen<'a>>> {
     vec![
         Check {
@@ -99,25 +102,24 @@ fn parts<'h, 'a>(host: &'h Host<'a>) -> Vec<(Vec<Part<'h, 'a>>, Vec<&'h Heard<'a
         }
     }
     let by_agent = host.by_agent();
-    let of_pair =
-        |((caller, peer), rooms): ((Option<&'h str>, &str), Vec<(Option<&'h str>, &'h Heard<'a>)>)| {
-            // A look-up needs no credential, and then may be anyone's.
-            let is_own = |heard: &&Heard| {
-                heard.subject().is_some() && host.caller(heard).is_none_or(|it| Some(it) == caller)
-            };
-            let mut rest = by_agent.get(peer).into_iter().flatten().copied().filter(is_own).peekable();
-            let part = |(room, first_post): (Option<&'h str>, &'h Heard<'a>)| Part {
-                look_ups: std::iter::from_fn(|| rest.next_if(|it| it.at.started <= first_post.at.started))
-                    .collect(),
-                first_post,
-                is_complete: caller.is_some()
-                    && [true, false]
-                        .iter()
-                        .all(|&way| counts.get(&(caller, room, way)).is_some_and(|it| it.len() > 1)),
-            };
-            let parts = rooms.into_iter().map(part).collect();
-            (parts, rest.collect())
+    let of_pair = |((caller, peer), rooms): ((Option<&'h str>, &str), Vec<PostInRoom<'h, 'a>>)| {
+        // A look-up needs no credential, and then may be anyone's.
+        let is_own = |heard: &&Heard| {
+            heard.subject().is_some() && host.caller(heard).is_none_or(|it| Some(it) == caller)
         };
+        let mut rest = by_agent.get(peer).into_iter().flatten().copied().filter(is_own).peekable();
+        let part = |(room, first_post): (Option<&'h str>, &'h Heard<'a>)| Part {
+            look_ups: std::iter::from_fn(|| rest.next_if(|it| it.at.started <= first_post.at.started))
+                .collect(),
+            first_post,
+            is_complete: caller.is_some()
+                && [true, false]
+                    .iter()
+                    .all(|&way| counts.get(&(caller, room, way)).is_some_and(|it| it.len() > 1)),
+        };
+        let parts = rooms.into_iter().map(part).collect();
+        (parts, rest.collect())
+    };
     firsts.into_iter().map(of_pair).collect()
 }
 

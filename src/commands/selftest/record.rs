@@ -9,6 +9,7 @@ use sealcheck_reference::{ModeInfo, modes};
 use sealcheck_reports::{CaseResult, Role, Verdict};
 
 use super::trial::Trial;
+use crate::gate;
 
 const HEADING: &str = "\
 # Written by `sealcheck selftest --record`, format 1. Each line is a mode, a verdict, a requirement and a case.
@@ -19,7 +20,7 @@ const HEADING: &str = "\
 /// Replaces the lines of the modes that were tried, and drops those of modes that are gone.
 pub fn write(folder: &Path, role: Role, trials: &[&Trial]) -> anyhow::Result<()> {
     let path = folder.join(format!("{role}.txt"));
-    let write = || {
+    let write = || -> anyhow::Result<()> {
         fs::create_dir_all(folder)?;
         let old = if path.exists() { fs::read_to_string(&path)? } else { String::new() };
         let mut untried: BTreeSet<_> =
@@ -31,7 +32,7 @@ pub fn write(folder: &Path, role: Role, trials: &[&Trial]) -> anyhow::Result<()>
         let sound = trials.iter().copied().find(|trial| trial.mode.is_sound());
         let all: BTreeSet<_> =
             kept.map(str::to_owned).chain(trials.iter().flat_map(|trial| lines(trial, sound))).collect();
-        fs::write(&path, all.iter().fold(HEADING.to_owned(), |text, line| text + line.as_str() + "\n"))
+        gate::write(&path, &all.iter().fold(HEADING.to_owned(), |text, line| text + line.as_str() + "\n"))
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }

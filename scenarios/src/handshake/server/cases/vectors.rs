@@ -58,7 +58,7 @@ async fn publish(stage: &Stage, outcome: Outcome, PublishedKey { text, key }: Pu
     let served = stage.fetch_key(&bob, &alice).await?.given("to show a published key")?.key;
     stage.cx.expect(lenient_base64(&served).is_some_and(|served| served == key), || {
         Stop::accuse("The server accepted an oddly spelled key, and serves other bytes for it.")
-            .expected(format!("a refusal, or {}", to_base64(&key)))
+            .expected(format!("a refusal, or {}", to_base64(key)))
             .received(&served)
     })
 }
