@@ -182,3 +182,22 @@ fn the_page_of_functions_is_what_the_code_offers() {
         "run `UPDATE_DOCS=1 cargo test --test scripts page`"
     );
 }
+
+#[test]
+fn a_refusal_for_want_of_the_other_direction_is_no_pass() {
+    let sandbox = Sandbox::new();
+    sandbox.sealcheck(&["script", "handshake-client"]);
+    let whole = std::fs::read_to_string(sandbox.path("attack.rhai")).unwrap();
+    sandbox.write("attack.rhai", whole.replace("handshake.challenge();", ""));
+    let cases = play_all(&sandbox, HandshakeClient, "--defect accepts-any-reply", "attack.rhai", &[]);
+    assert_verdict(&cases[0], &[Verdict::Inconclusive]);
+}
+
+#[test]
+fn more_writes_than_are_declared_are_a_mistake_on_any_server() {
+    let sandbox = Sandbox::new();
+    let header = "//! format = 1\n//! role = 'notebook-server'\n//! requirement = 'NS-06'\n//! writes = 1";
+    sandbox.write("mine.rhai", format!("{header}\nlet book = notebook(); book.add(); book.add();"));
+    let case = play_all(&sandbox, NotebookServer, "", "mine.rhai", &[]).remove(0);
+    assert!(case.verdict == Verdict::Inconclusive && case.message.contains("`writes`"), "{}", case.message);
+}

@@ -68,10 +68,10 @@ impl Play {
         Ok(())
     }
 
-    /// Counts a write to a server that has a budget.
+    /// Counts a write against what the header declares. A script that declares none never meets a budget.
     pub fn count_write(&self) -> Played {
         self.writes.update(|count| count + 1);
-        if Some(self.writes.get()) > self.uses.writes {
+        if self.uses.writes.is_some_and(|most| self.writes.get() > most) {
             return mistake("it makes more writes than the `writes` in its header");
         }
         Ok(())

@@ -17,7 +17,8 @@ const TRAITS_SHOWN: usize = 12;
 const HANDSHAKE: &str = "In a2a-handshake-v1, each agent publishes a public key under its id on a host, which also \
     carries their messages, as envelopes in rooms. To check a peer, an agent sends it a challenge: 32 random bytes in a sealed box, \
     which only the private key of the peer can open. The peer seals the same bytes back. If they match, the peer is \
-    verified. A sealed box does not say who made it.";
+    verified. Each of the two checks the other in this way. A sealed box does not say who made it. \"The document\" \
+    is the protocol's published text, in JSON, and a source is a pointer into it.";
 const NOTEBOOKS: &str = "A Stray Agents notebook is a list of notes on a host that must not be able to read or \
     forge them. Clients encrypt each note with AES-GCM, under a shared key and a nonce: 12 random bytes that must \
     never be used twice. A tag on each ciphertext shows that a key holder made it. Each entry names the hash of the \

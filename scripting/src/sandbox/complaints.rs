@@ -22,7 +22,9 @@ pub fn complaint(error: &Error, job: &Job, engine: &Engine) -> Said {
         Error::ErrorFunctionNotFound(call, _) => {
             let (name, standard) = (name_in(call), engine.gen_fn_signatures(true));
             let known = vocabulary().chain(declared(&job.source, &["fn"]));
-            let known: Vec<_> = known.chain(standard.iter().map(|it| name_in(it))).collect();
+            // Rhai lists a property as `get$name`, which no script can spell.
+            let standard = standard.iter().map(|it| name_in(it)).filter(|name| !name.contains('$'));
+            let known: Vec<_> = known.chain(standard).collect();
             match known.contains(&name) {
                 true => format!("`{name}` does not take these arguments: {call}"),
                 false => unknown(name, "a function of this role", known),

@@ -107,9 +107,7 @@ functions! {
 
     /// Appends this entry or a new one, which the server must accept, and gives it.
     fn add(notebook: Rc<Notebook>, entry: Option<Json>) -> Json {
-        if has_budget(stage) {
-            play.count_write()?;
-        }
+        play.count_write()?;
         let mut notebook = notebook.0.lock().await;
         match entry {
             Some(entry) => notebook.append(entry_in(entry)?).await?,

@@ -33,8 +33,8 @@ impl Request {
 
     /// The request, once it has been charged to the budget, if the server has one.
     pub fn ready(&self, play: &Play, has_budget: bool) -> Played<kit::Request> {
-        if has_budget && self.inner.method() != Method::GET {
-            if !self.is_typed {
+        if self.inner.method() != Method::GET {
+            if has_budget && !self.is_typed {
                 return Err(off_budget().into());
             }
             play.count_write()?;

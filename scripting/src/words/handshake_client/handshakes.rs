@@ -28,6 +28,10 @@ struct Handshake {
     is_by_hand: bool,
     /// How many of the client's boxes the script has taken.
     taken: Cell<usize>,
+    /// How many boxes the script has sent, or would have if the client had gone on.
+    offered: Cell<usize>,
+    /// Whether the script has ended it on purpose, or has seen that the client goes no further.
+    is_over: Cell<bool>,
 }
 
 impl Thing for Handshake {
@@ -50,7 +54,15 @@ impl Handshake {
             inner.perform(&in_room, moment.notified()).await
         });
         client.latest.replace(Some((task.clone(), kill)));
-        Self { client: client.name, room, task, is_by_hand, taken: Cell::new(0) }
+        Self {
+            client: client.name,
+            room,
+            task,
+            is_by_hand,
+            taken: Cell::new(0),
+            offered: Cell::new(0),
+            is_over: Cell::new(false),
+        }
     }
 
     /// The peer says no more, and the client comes to its end.
@@ -69,6 +81,7 @@ impl Handshake {
     }
 
     async fn send(&self, play: &Play, envelope: Envelope, due: &[u8], is_reply: bool) -> Played<Bytes> {
+        self.offered.update(|count| count + 1);
         let position = self.room.send(envelope, due, is_reply);
         if let Some(position) = position {
             unless_held(play, self.room.until_served(position)).await;
@@ -209,7 +222,9 @@ functions! {
 
     /// Whether there is a next box to take. It is false once the client has ended, or only waits.
     fn posts(handshake: Rc<Handshake>) -> bool {
-        Ok(handshake.room.await_box(handshake.taken.get()).await.is_some())
+        let posts = handshake.room.await_box(handshake.taken.get()).await.is_some();
+        handshake.is_over.set(!posts);
+        Ok(posts)
     }
 
     /// Every box that the client has been sent in it. An honest peer sends a responder its challenge first, and an
@@ -248,6 +263,7 @@ functions! {
 
     /// Sends no more, and waits for the client to end. Each function below does this first.
     fn finish(handshake: Rc<Handshake>) -> () {
+        handshake.is_over.set(true);
         handshake.finish().await.map(drop)
     }
 
@@ -278,6 +294,12 @@ functions! {
     /// Accuses a client that reports success. `deed` follows its name in the finding, as in "has verified Mallory".
     fn must_refuse(handshake: Rc<Handshake>, deed: Option<String>) -> () {
         let outcome = handshake.reported().await?;
+        if handshake.offered.get() == 1 && !handshake.is_over.get() && !outcome.succeeded() {
+            return mistake(
+                "any client refuses a handshake with one box; send the other with `challenge` or `reply`, or call \
+                 `finish` if that is the test",
+            );
+        }
         Ok(outcome.must_refuse().map_err(|stop| match deed.filter(|_| outcome.succeeded()) {
             Some(deed) => stop.reworded(|_| format!("{} {}.", handshake.client, deed.trim_end_matches('.'))),
             None => stop,
@@ -301,7 +323,7 @@ functions! {
             Meaning::Stray => seen.sent.iter().all(|it| is_opaque(it) == (it.sealed == sealed.0)),
             Meaning::Challenge => false,
         };
-        let accusation = |posted: &Posted| outcome.accusation("answers it").expected("no answer").received(&posted.text);
+        let accusation = |posted: &Posted| outcome.accusation("gives an answer").expected("no answer").received(&posted.text);
         Ok(outcome.must_post_no(is_answer, "The client's answer", accusation)?)
     }
 

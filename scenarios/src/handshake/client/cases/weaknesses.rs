@@ -46,7 +46,7 @@ async fn ask(
     narrate(
         stage,
         "attacker",
-        &format!("starts a handshake as {}, an id with a key of its own", attacker.id),
+        &format!("starts a handshake with the key's owner as {}, an id with a key of its own", attacker.id),
     );
     let envelope = Envelope::attack("somebody else's box as its challenge").wrapped(move |_| sealed.clone());
     let outcome = oracle.handshake_with(&attacker, side, Moves::challenging([envelope])).await?;

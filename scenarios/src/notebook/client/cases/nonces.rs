@@ -84,8 +84,8 @@ async fn same_head(stage: &Stage) -> Checked {
     Ok(())
 }
 
-/// An append is lost, and another writer takes its place. The pending note is then encrypted again on the way out of
-/// `recover`, or of the next `write`, which is other code than an ordinary conflict runs.
+/// An append is lost, and another writer takes its place. The client must then encrypt its pending note again, when it
+/// recovers or next writes. This catches one that keeps the first nonce on that path.
 #[docs_const]
 async fn displaced(stage: &Stage) -> Checked {
     let client = stage.create().await?;

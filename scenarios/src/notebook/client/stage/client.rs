@@ -148,7 +148,7 @@ impl Client {
     }
 
     pub async fn write_in_outage(&self, text: &str, fate: Fate) -> Checked {
-        let about = format!("hangs up on the append, which is {}, and on what follows", fate.name());
+        let about = format!("goes down: the append is {}, and no call gets a reply", fate.name());
         let outage = self.event(&about, faults::outage(fate));
         let writing = self.write(text).await?;
         if !outage.was_delivered() {
