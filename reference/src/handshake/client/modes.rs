@@ -196,6 +196,7 @@ fn proofs() -> Vec<Mode> {
             "HC-10",
             "As initiator, succeeds when its last poll fails.",
             |s| {
+                s.habits.waits_after_unusable_envelope = true;
                 s.remove(Rule::FailedPollIsNoSilence);
                 s.remove_when(Rule::PeerIsAnswered, |now| now.side == Some(Initiator));
             },
