@@ -12,8 +12,8 @@ use crate::text::{conclusion, sentence};
 
 struct Writer<'a> {
     story: &'a Story,
-    /// Only the repair's replies name their room.
-    shares_rooms: bool,
+    /// The repair's replies name their room, and those of version 1 are the challenge itself.
+    is_bound: bool,
     lines: Vec<String>,
     /// The contents that the script holds in a variable.
     known: BTreeSet<String>,
@@ -35,7 +35,7 @@ impl Attack {
         let about = format!("\n// Written by `sealcheck search`. {}\n", conclusion(&story));
         let mut writer = Writer {
             story: &story,
-            shares_rooms: self.protocol.setting.dialect != Dialect::V1,
+            is_bound: self.protocol.setting.dialect != Dialect::V1,
             lines: vec![header, about],
             known: BTreeSet::new(),
             clients: BTreeMap::new(),
@@ -112,10 +112,8 @@ impl Writer<'_> {
     fn begin(&mut self, number: u8) -> String {
         let it = self.story.handshake(number);
         let side = if it.side == Side::Initiator { "initiator" } else { "responder" };
-        let mate = self
-            .begun
-            .iter()
-            .find(|other| self.shares_rooms && self.story.handshake(**other).room == it.room);
+        let mate =
+            self.begun.iter().find(|other| self.is_bound && self.story.handshake(**other).room == it.room);
         let room = mate.map(|mate| format!(", {}.room", self.handshake(*mate))).unwrap_or_default();
         self.begun.push(number);
         let (handshake, client) = (self.handshake(number), &self.clients[&number]);
@@ -143,7 +141,8 @@ impl Writer<'_> {
             self.lines.push(format!(
                 "\n// What the attacker has learned is the challenge, if {name} takes it for the reply."
             ));
-            self.lines.push(format!("{handshake}.send(seal({handshake}.reply_due({secret}), {client}));"));
+            let reply = if self.is_bound { format!("{handshake}.reply_due({secret})") } else { secret };
+            self.lines.push(format!("{handshake}.send(seal({reply}, {client}));"));
             deed = format!(
                 "had sealed a challenge for {} alone, and the attacker has learned it",
                 victim.peer.name()

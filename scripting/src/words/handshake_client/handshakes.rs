@@ -119,9 +119,9 @@ impl Handshake {
         stop.received(outcome.refusal().unwrap_or("success")).into()
     }
 
-    /// The reply that the client waits for, if `content` is its challenge, as it was sealed or as its bare bytes.
+    /// The reply that the client waits for, if `content` is its challenge.
     fn reply_due(&self, stage: &Stage, content: &[u8]) -> Played<Vec<u8>> {
-        let Some(challenge) = stage.dialect.read_challenge(content).or(content.try_into().ok()) else {
+        let Some(challenge) = stage.dialect.read_challenge(content) else {
             return mistake("these bytes are not the content of a challenge");
         };
         let seen = self.room.seen();
