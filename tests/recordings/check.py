@@ -34,6 +34,7 @@ DEFECTS = [
     ("notebook-client", "no-aad", "NC-03"),
     ("handshake-server", "first-key-served", "HS-01"),
     ("handshake-server", "history-of-the-caller", "HS-03"),
+    ("handshake-server", "one-inbox-for-all-rooms", "HS-05"),
     ("handshake-client", "skips-history", "HC-02"),
     ("handshake-client", "accepts-changed-key", "HC-03"),
     ("handshake-client", "unseeded-ephemeral-keys", "HC-06"),

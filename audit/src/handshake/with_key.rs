@@ -1,6 +1,6 @@
 //! What the private keys of agents add. No content of a box is ever shown.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use documented::docs_const;
 use sealcheck_harness::http::Received;
@@ -70,10 +70,14 @@ fn challenges(look: &Look, seen: &Seen) -> Checked {
     let mut rooms = HashMap::new();
     for host in &seen.hosts {
         // A host that serves a box in a second room makes no new one.
-        let mut texts = HashMap::new();
+        let (mut texts, mut served) = (HashSet::new(), HashSet::new());
         for sealed in host.boxes.iter().filter(|it| it.is_of_a_handshake && it.room.is_some()) {
             let Some((_, content)) = &sealed.content else { continue };
-            if texts.insert(&sealed.text, ()).is_some() && !sealed.is_posted {
+            let is_new = texts.insert(&sealed.text);
+            // Nor does a client that answers what it was served.
+            let is_an_answer = sealed.is_posted && served.contains(&(&sealed.room, content));
+            served.extend((!sealed.is_posted).then_some((&sealed.room, content)));
+            if is_an_answer || !(is_new || sealed.is_posted) {
                 continue;
             }
             let heard = &host.heard[sealed.source];

@@ -24,6 +24,7 @@ const NO_PAUSE: Duration = Duration::from_millis(5);
 const QUICK_RETRIES: usize = 7;
 /// While other cases keep the host busy, it may take this long to get to a retry that had no pause.
 const NO_PAUSE_UNDER_LOAD: Duration = Duration::from_millis(150);
+const OUTAGES_IN_DOUBT: usize = 12;
 
 /// A client gets half as long again as the time-out that it announces, and this on top.
 const TIME_OUT_GRACE: Duration = Duration::from_secs(2);
@@ -227,17 +228,25 @@ impl<H: HonestHost> MockHost<H> {
         }
     }
 
-    /// Requires a pause between the retries from position `first` of the log on. Where our own load leaves that in
-    /// doubt, the case is played again alone.
-    pub fn must_have_paused_since(&self, first: usize) -> Checked {
-        let (log, cx) = (self.log(), &self.shared.cx);
-        let requests = log.get(first..).unwrap_or_default();
-        let quick = retries_in_a_row(requests, NO_PAUSE);
-        let is_in_doubt =
-            quick <= QUICK_RETRIES && retries_in_a_row(requests, NO_PAUSE_UNDER_LOAD) > QUICK_RETRIES;
-        if is_in_doubt && cx.timing().has_company.get() {
-            cx.timing().needs_quiet.set(true);
-            return Err(Stop::new(Kind::Disturbed, "The host was too busy to time the client's retries."));
+    /// Requires a pause between the retries that `outage` provokes. Where our own load leaves that in doubt, the case is
+    /// played again alone. A busy machine puts pauses into a tight loop too, so the outage may come several times.
+    pub async fn must_pause_during(&self, outage: impl AsyncFn() -> Checked) -> Checked {
+        let (cx, mut quick) = (&self.shared.cx, 0);
+        for _ in 0..OUTAGES_IN_DOUBT {
+            let first = self.log().len();
+            outage().await?;
+            let in_a_row = |pause| retries_in_a_row(self.log().get(first..).unwrap_or_default(), pause);
+            quick = in_a_row(NO_PAUSE);
+            let is_in_doubt = quick <= QUICK_RETRIES && in_a_row(NO_PAUSE_UNDER_LOAD) > QUICK_RETRIES;
+            if is_in_doubt && cx.timing().has_company.get() {
+                cx.timing().needs_quiet.set(true);
+                return Err(Stop::new(
+                    Kind::Disturbed,
+                    "The host was too busy to time the client's retries.",
+                ));
+            } else if !is_in_doubt || quick == 0 {
+                break;
+            }
         }
         cx.expect(quick <= QUICK_RETRIES, || {
             Stop::accuse("The client retried a failed call in a tight loop.")

@@ -105,12 +105,13 @@ async fn certificate(stage: &Stage, certificate: Certificate) -> Checked {
 async fn retries(stage: &Stage, route: Route) -> Checked {
     let (client, _) = stage.meet(Side::Responder, Situation::Later).await?;
     for outage in Outage::ALL {
-        let first = stage.host.log().len();
-        let failing = on(route, OUTAGE_CALLS, move |_| outage.action());
-        let event = stage.host.event(&outage.about(route.name()), failing);
-        client.handshake_however_late(&stage.peer(), Side::Responder).await?;
-        event.finish()?;
-        stage.host.must_have_paused_since(first)?;
+        let troubled_handshake = async || {
+            let failing = on(route, OUTAGE_CALLS, move |_| outage.action());
+            let event = stage.host.event(&outage.about(route.name()), failing);
+            client.handshake_however_late(&stage.peer(), Side::Responder).await?;
+            event.finish()
+        };
+        stage.host.must_pause_during(troubled_handshake).await?;
     }
     Ok(())
 }

@@ -90,19 +90,20 @@ async fn certificate(stage: &Stage, certificate: Certificate) -> Checked {
 #[docs_const]
 async fn retries(stage: &Stage, route: Route) -> Checked {
     for outage in Outage::ALL {
-        let client = stage.member(&stage.notebook(1), Access::Write).await?;
-        client.rival_writes(1);
-        let first = stage.host.log().len();
-        let failing = faults::on_calls(LASTING, move |_| match outage {
-            Outage::Status(status) if status.is_client_error() => {
-                Move::Say(Reply::Refused(Refusal::QuotaExceeded))
-            }
-            _ => Move::Fail(outage.action()),
-        });
-        let event = client.event(&outage.about(route.name()), faults::only_on(route, failing));
-        client.perform(Op::calling(route)).await?;
-        event.finish()?;
-        stage.host.must_have_paused_since(first)?;
+        let troubled_op = async || {
+            let client = stage.member(&stage.notebook(1), Access::Write).await?;
+            client.rival_writes(1);
+            let failing = faults::on_calls(LASTING, move |_| match outage {
+                Outage::Status(status) if status.is_client_error() => {
+                    Move::Say(Reply::Refused(Refusal::QuotaExceeded))
+                }
+                _ => Move::Fail(outage.action()),
+            });
+            let event = client.event(&outage.about(route.name()), faults::only_on(route, failing));
+            client.perform(Op::calling(route)).await?;
+            event.finish()
+        };
+        stage.host.must_pause_during(troubled_op).await?;
     }
     Ok(())
 }
