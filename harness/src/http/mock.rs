@@ -244,7 +244,7 @@ impl<H: HonestHost> MockHost<H> {
                     Kind::Disturbed,
                     "The host was too busy to time the client's retries.",
                 ));
-            } else if !is_in_doubt || quick == 0 {
+            } else if !is_in_doubt || in_a_row(3 * NO_PAUSE) == 0 {
                 break;
             }
         }
