@@ -52,7 +52,9 @@ function withStoppedCases(report) {
 
 const client = (flags) => ["run", "--seed", "7", "--notebook-client", `sealcheck reference notebook-client${flags}`];
 const passing = sealcheck("passing", 0, [...client(""), "--quick"]);
-const failing = sealcheck("failing", 1, [...client(" --defect accepts-fork"), "--quick"]);
+// NC-31 is left out, so that the page has a requirement that was not judged.
+const allButOne = ["NC-0*", "NC-1*", "NC-2*", "NC-30", "NW-*"].flatMap((glob) => ["--only", glob]);
+const failing = sealcheck("failing", 1, [...client(" --defect accepts-fork"), "--quick", ...allButOne]);
 const marked = withMarkup(failing.report);
 const handshake = ["--handshake-client", "sealcheck reference handshake-client", "--only", "HW-01"];
 const weak = sealcheck("weak", 0, ["run", "--seed", "7", ...handshake]);
@@ -132,14 +134,15 @@ for (const clipboard of ["with", "without"]) {
       await page.click(`#${id} > summary`);
       await page.locator(`#${id}`).getByRole("button", { name: "Copy the finding" }).click();
       await page.getByRole("button", { name: "Copied" }).waitFor();
-      assert.equal(await pasted(page), readFileSync(join(folder, failing.name, "findings", `${id}.md`), "utf8"));
+      const saved = readFileSync(join(folder, failing.name, "findings", `${id}.md`), "utf8");
+      assert.equal(await pasted(page), saved.replace(/^<!--.*-->\s+/, ""));
     }));
 }
 
 test("a case that passed shows what was sent", () => {
   const attacked = passing.report.cases.find(({ verdict, family, delivered }) => verdict === "pass" && family === "NC-07" && delivered);
   return visit(`${passing.url}#case-${attacked.id}`, {}, async (page) => {
-    assert.match(await page.innerText(".case[open] .steps"), /<-- attack[^]*client -> suite/);
+    assert.match(await page.innerText(".case[open] .steps"), /<-- attack[^]* -> suite: /);
     assert.ok(readFileSync(join(folder, passing.name, "report.html")).length < 4096 * passing.report.cases.length);
   });
 });
@@ -243,7 +246,7 @@ test("the page reads without scripts", () =>
 const cutOff = (page) =>
   page.locator(".sequence, .chains, .actors span, .label, .label pre, .chains li").evaluateAll((all) =>
     all
-      .filter((one) => one.scrollWidth > one.clientWidth + 1 || one.getBoundingClientRect().right > one.ownerDocument.body.clientWidth)
+      .filter((one) => one.scrollWidth > one.clientWidth + 1 || one.getBoundingClientRect().right > one.ownerDocument.documentElement.clientWidth)
       .map((one) => one.textContent),
   );
 

@@ -52,7 +52,7 @@ def check_scripts(sealcheck: str, folder: Path) -> None:
         script = finding.with_suffix(".py")
         assert f"python3 {script.name}" in shell_block(finding, "pip install")
         run = subprocess.run([sys.executable, script], capture_output=True, text=True, check=False)
-        assert run.returncode == 0 and "\n1. " in run.stdout, run.stdout + run.stderr
+        assert run.returncode == 0 and re.search(r"^1\. ", run.stdout, re.MULTILINE), run.stdout + run.stderr
         print(f"{script.name}: the attack works")
 
 

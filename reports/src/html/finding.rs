@@ -3,6 +3,7 @@
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Parser, Tag, TagEnd, html};
 use serde::Serialize;
 
+use crate::files::SIGNATURE;
 use crate::{Finding, markdown};
 
 #[derive(Serialize)]
@@ -13,7 +14,8 @@ pub struct Embedded {
 
 impl Embedded {
     pub fn of(finding: &Finding) -> Self {
-        let markdown = markdown::finding(finding);
+        // A copy is no file that a later run could replace.
+        let markdown = markdown::finding(finding).replacen(SIGNATURE, "", 1).trim_start().to_owned();
         let mut is_diagram = false;
         // The problem's card has the diagram already, and its headings are above these.
         let events = Parser::new(&markdown).filter_map(|event| match event {
