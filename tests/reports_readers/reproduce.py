@@ -24,7 +24,7 @@ BASE_PATHS = {"notebook-server": "/stray-agents", "handshake-server": ""}
 SERVER_DEFECTS = [
     ("notebook-server", "reader-appends", "NS-04"),
     ("notebook-server", "open-metadata", "NS-03"),
-    ("handshake-server", "credential-prefix", "HS-02"),
+    ("handshake-server", "outsider-may-post", "HS-22"),
 ]
 
 
@@ -88,7 +88,9 @@ def check_commands(sealcheck: str, folder: Path, role: str, defect: str, require
     """The commands get the recorded replies from the faulty server, and another last one from the sound server."""
     sound = [sealcheck, "reference", role]
     faulty = [*sound, "--defect", defect]
-    written = findings(sealcheck, folder / defect, 1, f"--{role}", shlex.join(faulty), "--only", requirement)
+    written = findings(
+        sealcheck, folder / defect, 1, f"--{role}", shlex.join(faulty), "--strict", "--only", requirement
+    )
     assert json.loads((written / f"{requirement}.json").read_bytes())["fault"] == "implementation"
     script = shell_block(written / f"{requirement}.md", "curl ")
     recorded = re.findall(r"^# Step \d+, which got (\d{3})", script, re.MULTILINE)
@@ -98,10 +100,18 @@ def check_commands(sealcheck: str, folder: Path, role: str, defect: str, require
     print(f"{requirement}.md: its {len(recorded)} curl commands end in {recorded[-1]}, and in {last} once it is fixed")
 
 
+def check_shortfall(sealcheck: str, folder: Path) -> None:
+    """A near miss of a credential is no good on another server, and the finding says so."""
+    faulty = shlex.join([sealcheck, "reference", "handshake-server", "--defect", "credential-prefix"])
+    written = findings(sealcheck, folder / "near-miss", 1, "--handshake-server", faulty, "--only", "HS-02")
+    assert "change a value that your server hands out" in (written / "HS-02.md").read_text(encoding="utf-8")
+
+
 def main() -> None:
     sealcheck = str(Path(sys.argv[1]).resolve())
     with tempfile.TemporaryDirectory() as folder:
         check_scripts(sealcheck, Path(folder))
+        check_shortfall(sealcheck, Path(folder))
         for role, defect, requirement in SERVER_DEFECTS:
             check_commands(sealcheck, Path(folder), role, defect, requirement)
 

@@ -32,6 +32,18 @@ struct Capture {
     value: String,
 }
 
+impl Capture {
+    /// A near miss of the value still has one of these.
+    fn halves(&self) -> Vec<String> {
+        let (front, back) = self.value.split_at(self.value.floor_char_boundary(self.value.len() / 2));
+        [front, back]
+            .into_iter()
+            .filter(|half| half.len() > SHORTEST_CAPTURE)
+            .map(str::to_lowercase)
+            .collect()
+    }
+}
+
 impl Commands {
     pub fn of(case: &CaseResult, role: Role, story: &Story) -> Option<Self> {
         let steps = &case.transcript;
@@ -51,7 +63,7 @@ impl Commands {
         }
         chosen.iter().find_map(|&index| HttpRequest::of(&steps[index]))?;
 
-        let mut captures = Vec::new();
+        let (mut captures, mut halves) = (Vec::new(), Vec::new());
         let mut lines = vec![r#": "${BASE:?set it to the base URL of a server of your own}""#.to_owned()];
         for (position, &index) in chosen.iter().enumerate() {
             let (step, reply) = (&steps[index], exchanges.reply(index).map(|reply| &steps[reply]));
@@ -64,13 +76,21 @@ impl Commands {
             };
             commands.note_flaws_of(step, exchanges.reply(index) != Some(index + 1));
             let curl = curl(&request, &captures);
+            if halves.iter().any(|half| curl.to_lowercase().contains(half)) {
+                commands
+                    .shortfalls
+                    .insert("you must change a value that your server hands out, as the comments say");
+            }
             let (earlier, later) = chosen.split_at(position + 1);
             let holds =
                 |indices: &[usize], value: &str| indices.iter().any(|&index| holds(&steps[index], value));
             // A notebook's client chooses every value itself.
-            let new: Vec<_> = handed_out(reply.filter(|_| role == Role::HandshakeServer), index + 1)
+            let mut new = handed_out(reply.filter(|_| role == Role::HandshakeServer), index + 1);
+            new.retain(|new| !holds(earlier, &new.value));
+            halves.extend(new.iter().flat_map(Capture::halves));
+            let new: Vec<_> = new
                 .into_iter()
-                .filter(|new| holds(later, &new.value) && !holds(earlier, &new.value))
+                .filter(|new| holds(later, &new.value))
                 .filter(|new| captures.iter().all(|old: &Capture| old.value != new.value))
                 .collect();
             lines.extend(reply.map(|reply| recorded(reply, index)));
