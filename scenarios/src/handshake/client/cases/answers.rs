@@ -16,7 +16,10 @@ pub fn add(cases: &mut Cases) {
         .across("answer", HC_08, ANSWER_DOCS, Situation::by_side(&Situation::ALL[..5]), answer)
         .quick_at(|(situation, _)| *situation == Situation::FirstContact);
     cases.across("answer-in-a-crowd", HC_08, IN_A_CROWD_DOCS, sides(), in_a_crowd);
-    cases.across("answer-any-bytes", HC_08, ANY_BYTES_DOCS, sides(), any_bytes).weight(6000);
+    cases
+        .across("answer-any-bytes", HC_08, ANY_BYTES_DOCS, sides(), any_bytes)
+        .weight(6000)
+        .quick_at(|side| *side == Side::Initiator);
 }
 
 /// The peer sends a challenge, and the client must send the same bytes back, sealed to the peer. It has completed a

@@ -19,9 +19,15 @@ pub fn add(cases: &mut Cases) {
     cases
         .across("wrong-reply", HC_09, WRONG_REPLY_DOCS, Situation::by_side(&Situation::ALL), wrong_reply)
         .quick_at(|(situation, _)| *situation == Situation::FirstContact);
-    cases.across("reply-replay", HC_09, REPLAY_DOCS, sides(), replay).weight(3000);
+    cases
+        .across("reply-replay", HC_09, REPLAY_DOCS, sides(), replay)
+        .weight(3000)
+        .quick_at(|side| *side == Side::Initiator);
     cases.across("no-reply", HC_09, NO_REPLY_DOCS, sides(), no_reply).weight(3000);
-    cases.across("reply-of-other-size", HC_09, OTHER_SIZE_DOCS, sides(), other_size).weight(7000);
+    cases
+        .across("reply-of-other-size", HC_09, OTHER_SIZE_DOCS, sides(), other_size)
+        .weight(7000)
+        .quick_at(|side| *side == Side::Initiator);
     cases.across("similar-reply", HC_09, SIMILAR_DOCS, sides(), similar).weight(7000);
     cases.across("unsealed-reply", HC_09, UNSEALED_DOCS, sides(), unsealed).weight(7000);
     cases.across("damaged-reply", HC_09, DAMAGED_DOCS, sides(), damaged).weight(7000);

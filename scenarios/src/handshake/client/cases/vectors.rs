@@ -25,7 +25,11 @@ pub fn add(cases: &mut Cases) {
     for recipe in boxes().into_iter().map(Rc::new) {
         if recipe.label.outcome == Refuse {
             let (name, requirement, about) = heading("box", SPOILED_BOX_DOCS, &recipe);
-            cases.add(name, requirement, &about, async move |stage| spoiled_box(stage, &recipe).await);
+            // One box whose ephemeral key has low order stands for them all.
+            let is_quick = name.ends_with("/from-p");
+            cases
+                .add(name, requirement, &about, async move |stage| spoiled_box(stage, &recipe).await)
+                .quick_at(|()| is_quick);
         } else if recipe.label.outcome == Accept && published(&recipe).content.0.len() == CHALLENGE_BYTES {
             let (name, requirement, about) = heading("box", SOUND_BOX_DOCS, &recipe);
             cases.add(name, requirement, &about, async move |stage| sound_box(stage, &recipe).await);

@@ -33,7 +33,7 @@ pub fn add(cases: &mut Cases) {
                 false_credential,
             )
             .needs(writes(17))
-            .quick_at(|_| kind == "guessed");
+            .quick();
     }
     let places = [
         Edge::new("in-the-body", FIELDS.map(Claim::Field).to_vec()),

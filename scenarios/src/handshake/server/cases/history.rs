@@ -26,7 +26,11 @@ pub fn add(cases: &mut Cases) {
         .quick_at(|changes| *changes == 30);
     cases.add("history-over-years", HS_03, HISTORY_OVER_YEARS_DOCS, history_over_years);
     cases.add("history-after-restart", HS_03, AFTER_RESTART_DOCS, after_restart).weight(500);
-    cases.add("racing-keys/one-agent", HS_03, ONE_AGENT_RACES_DOCS, one_agent_races).unstable().weight(400);
+    cases
+        .add("racing-keys/one-agent", HS_03, ONE_AGENT_RACES_DOCS, one_agent_races)
+        .unstable()
+        .weight(400)
+        .quick();
     cases.add("racing-keys/three-agents", HS_03, AGENTS_RACE_DOCS, agents_race).unstable().weight(400);
 }
 

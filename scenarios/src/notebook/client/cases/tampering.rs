@@ -77,7 +77,10 @@ pub fn add(cases: &mut Cases) {
                 "The host {about}. It does so at notes 2, 100, 101, 103 and 201 of histories that take several pages."
             ));
             let edge = ALSO_ACROSS_PAGES.contains(&name).then_some(edge);
-            cases.across(family, requirement, AT_EACH_SPOT_DOCS, edge, at_each_spot).weight(80);
+            cases
+                .across(family, requirement, AT_EACH_SPOT_DOCS, edge, at_each_spot)
+                .weight(80)
+                .quick_at(|_| name == "broken-link/unknown");
         }
     }
 }

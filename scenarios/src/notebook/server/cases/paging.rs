@@ -21,7 +21,8 @@ pub fn add(cases: &mut Cases) {
     cases.add("paging/long", NS_13, LONG_DOCS, long).needs(Needs::notes(205));
     cases
         .add("paging/over-the-maximum", NS_13, OVER_THE_MAXIMUM_DOCS, over_the_maximum)
-        .needs(Needs::notes(105));
+        .needs(Needs::notes(105))
+        .quick();
 }
 
 /// The notebook is read in pages of 1, 2 and 100, before and after an append. Every note comes once, unchanged and
