@@ -29,6 +29,8 @@ pub trait Told {
     fn request(&self) -> (String, String);
     /// The safe values of the reply.
     fn reply(&self) -> String;
+    /// Whether the binding reads the reply as a success, if it reads it at all.
+    fn is_a_success(&self) -> Option<bool>;
 }
 
 /// One check at work.
@@ -47,6 +49,23 @@ impl Look {
 
     pub fn expect<T: Told>(&self, story: &[&T], holds: bool, accusation: impl FnOnce() -> Stop) -> Checked {
         self.at(story, if holds { Ok(()) } else { Err(accusation()) })
+    }
+
+    /// Stops the check if `calls`, which are all on `route`, have successes of which the binding reads none.
+    pub fn must_read_one<'a, T: Told + 'a>(
+        &self,
+        route: &str,
+        calls: impl Iterator<Item = &'a T>,
+    ) -> Checked {
+        let mut unread = None;
+        for call in calls {
+            match call.is_a_success() {
+                Some(true) => return Ok(()),
+                None if unread.is_none() && call.moment().is_a_json_success() => unread = Some(call),
+                _ => {}
+            }
+        }
+        unread.map_or(Ok(()), |call| Err(self.tell(&[call], other_dialect(route))))
     }
 
     /// Counts subjects that were judged together, and held.
@@ -110,7 +129,7 @@ pub fn judge<Seen>(audit: &Audit, role: Role, checks: &[Check<Seen>], seen: &See
 }
 
 /// The stop for a route of which the binding reads no success at all.
-pub fn other_dialect(route: &str) -> Stop {
+fn other_dialect(route: &str) -> Stop {
     Stop::inconclusive(format!("No `{route}` reply is as the binding has it, so those were not judged.")).diagnosis(
         "The protocol leaves this shape open. Draft a binding with `sealcheck init --from FILE`, and pass it with \
          `--binding`.",

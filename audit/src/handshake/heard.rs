@@ -97,6 +97,10 @@ impl Told for Heard<'_> {
         self.at
     }
 
+    fn is_a_success(&self) -> Option<bool> {
+        self.reply.as_ref().map(|_| self.succeeded())
+    }
+
     fn request(&self) -> (String, String) {
         let values = match &self.action {
             Action::Publish { key: published } => format!("key {}", key(published)),

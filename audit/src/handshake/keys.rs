@@ -9,7 +9,7 @@ use sealcheck_vectors::lenient_base64;
 
 use super::Seen;
 use super::heard::{Heard, key, listed};
-use crate::check::{Check, Look, other_dialect};
+use crate::check::{Check, Look};
 use crate::moment::Timeline;
 
 /// A history must hold this many changes. One that is as long may have dropped older ones.
@@ -106,13 +106,8 @@ fn keys(look: &Look, seen: &Seen) -> Checked {
 
 fn is_readable(look: &Look, seen: &Seen) -> Checked {
     for route in [Route::Key, Route::History, Route::Inbox, Route::Publish, Route::Post, Route::Trust] {
-        let on_route = || seen.heard().filter(|heard| heard.action.route() == route);
-        if !on_route().any(Heard::succeeded)
-            && let Some(heard) =
-                on_route().find(|heard| heard.reply.is_none() && heard.at.is_a_json_success())
-        {
-            return Err(look.tell(&[heard], other_dialect(route.name())));
-        }
+        let calls = seen.heard().filter(|heard| heard.action.route() == route);
+        look.must_read_one(route.name(), calls)?;
     }
     Ok(())
 }

@@ -16,7 +16,7 @@ use sealcheck_scenarios::notebook::server::requirements::{
 use super::Seen;
 use super::heard::{Heard, told_head};
 use super::record::Record;
-use crate::check::{Check, Look, other_dialect};
+use crate::check::{Check, Look};
 use crate::moment::Timeline;
 use crate::shown;
 
@@ -221,13 +221,8 @@ fn pages(look: &Look, seen: &Seen) -> Checked {
 
 fn is_readable(look: &Look, seen: &Seen) -> Checked {
     for route in [Route::Read, Route::Append, Route::Metadata, Route::Create] {
-        let on_route = || seen.heard().filter(|heard| heard.route == route && !heard.at.file.is_export);
-        if !on_route().any(Heard::succeeded)
-            && let Some(heard) =
-                on_route().find(|heard| heard.reply.is_none() && heard.at.is_a_json_success())
-        {
-            return Err(look.tell(&[heard], other_dialect(route.name())));
-        }
+        let calls = seen.heard().filter(|heard| heard.route == route && !heard.at.file.is_export);
+        look.must_read_one(route.name(), calls)?;
     }
     Ok(())
 }

@@ -126,6 +126,10 @@ impl Told for Heard<'_> {
         self.at
     }
 
+    fn is_a_success(&self) -> Option<bool> {
+        self.reply.as_ref().map(|_| self.succeeded())
+    }
+
     fn request(&self) -> (String, String) {
         let of = self.call.as_ref().map(|call| format!(", notebook {}", shown::id(call.notebook_id())));
         let values = match &self.call {

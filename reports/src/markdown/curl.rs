@@ -76,7 +76,8 @@ impl Commands {
             };
             commands.note_flaws_of(step, exchanges.reply(index) != Some(index + 1));
             let curl = curl(&request, &captures);
-            if halves.iter().any(|half| curl.to_lowercase().contains(half)) {
+            let lowered = curl.to_lowercase();
+            if halves.iter().any(|half| lowered.contains(half)) {
                 commands
                     .shortfalls
                     .insert("you must change a value that your server hands out, as the comments say");
