@@ -1,6 +1,5 @@
 //! Calls to a server under test, each recorded in the case's transcript.
 
-use std::convert::Infallible;
 use std::net::IpAddr;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -8,10 +7,11 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::join_all;
-use futures_util::{StreamExt, stream};
+use futures_util::{FutureExt, StreamExt, stream};
 use http::StatusCode;
 use http::header::CONTENT_LENGTH;
-use reqwest::Body;
+use http_body_util::{BodyExt, StreamBody};
+use hyper::body::Frame;
 use tokio::sync::Barrier;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use url::Url;
@@ -249,7 +249,7 @@ impl Caller {
         let racers = requests.iter().cloned().map(|mut request| {
             cx.request(&self.actor, "server", &request);
             let Some(all_but_one) = request.body().len().checked_sub(1) else {
-                return self.transport.fetch(&base, request.map(Body::from));
+                return self.transport.fetch(&base, request).left_future();
             };
             request.headers_mut().insert(CONTENT_LENGTH, (all_but_one + 1).into());
             let ready = Arc::clone(&ready);
@@ -259,9 +259,9 @@ impl Caller {
                     let _ = timeout(STARTING_LINE, ready.wait()).await;
                     last_byte
                 });
-                Body::wrap_stream(stream::iter([body]).chain(released).map(Ok::<_, Infallible>))
+                StreamBody::new(stream::iter([body]).chain(released).map(Frame::data).map(Ok)).boxed_unsync()
             });
-            self.transport.fetch(&base, held_back)
+            self.transport.stream(&base, held_back).right_future()
         });
         join_all(racers).await
     }

@@ -4,6 +4,7 @@ mod action;
 mod caching;
 mod caller;
 mod coding;
+mod connection;
 mod endpoint;
 mod hold;
 mod listener;
@@ -13,6 +14,7 @@ mod partial;
 mod throttle;
 mod tls;
 mod transport;
+mod trust;
 
 pub use action::Action;
 pub use caching::fit_for_a_shared_cache;
@@ -26,7 +28,8 @@ pub use mock::{HonestHost, Interceptors, MockHost, Received};
 pub use partial::{Cut, Stalled, is_accepted};
 pub use tls::Certificate;
 pub(crate) use tls::authority_pem;
-pub use transport::{Closing, Fault, Transport, Trust};
+pub use transport::{Closing, Fault, Transport};
+pub use trust::Trust;
 
 use crate::Context;
 

@@ -7,10 +7,10 @@ use rcgen::{
     KeyUsagePurpose, date_time_ymd,
 };
 use rustls::ServerConfig;
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use tokio_rustls::TlsAcceptor;
 
-use super::transport::install_crypto;
 use crate::Edge;
 
 type Failure = Box<dyn std::error::Error>;
@@ -50,6 +50,14 @@ pub(crate) fn authority_pem() -> &'static str {
     &AUTHORITY.pem
 }
 
+pub(super) fn provider() -> Arc<CryptoProvider> {
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but builds in a fraction of the time"
+    )]
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
 struct Authority {
     pem: String,
     /// In the order of [`Certificate`].
@@ -60,7 +68,6 @@ static AUTHORITY: LazyLock<Authority> =
     LazyLock::new(|| authority().expect("certificates can be made from fixed parameters"));
 
 fn authority() -> Result<Authority, Failure> {
-    install_crypto();
     let (trusted, unknown) = (issuer("sealcheck test authority")?, issuer("an unknown authority")?);
     let ours = ["localhost", "127.0.0.1"];
     let configs = [
@@ -97,8 +104,8 @@ fn config(
     let key = KeyPair::generate()?;
     let chain = vec![params.signed_by(&key, issuer)?.der().clone()];
     let key = PrivatePkcs8KeyDer::from(key.serialize_der()).into();
-    #[allow(deprecated, reason = "the provider is ring")]
-    let mut config = ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key)?;
+    let builder = ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions()?;
+    let mut config = builder.with_no_client_auth().with_single_cert(chain, key)?;
     // A resumed session shows no certificate.
     config.session_storage = Arc::new(rustls::server::NoServerSessionStorage {});
     config.send_tls13_tickets = 0;

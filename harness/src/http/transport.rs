@@ -1,20 +1,27 @@
 //! One HTTP exchange, with no proxy, redirect or retry, within a deadline and a cap.
 
+use std::cell::RefCell;
 use std::error::Error;
 use std::io;
 use std::net::IpAddr;
+use std::rc::Rc;
 use std::time::Duration;
 
-use bytes::BytesMut;
-use http::header::{ACCEPT_ENCODING, HeaderMap, HeaderValue};
-use reqwest::{Body, Certificate};
+use http::Method;
+use http::header::{ACCEPT, ACCEPT_ENCODING, HOST, HeaderName, HeaderValue, USER_AGENT};
+use http_body_util::{BodyExt, Full};
+use url::{Position, Url};
 
-use super::Response;
-use super::coding::decoded;
+use super::connection::{Connection, Connector, Failure, Outgoing, REPLY_BYTES};
+use super::{Request, Response, Trust};
 use crate::{Checked, Stop};
 
-/// The most bytes of one reply's body. A full page of the largest notes is about 1.1 MiB.
-const REPLY_BYTES: usize = 8 << 20;
+/// Sent unless the request has its own.
+const USUAL_HEADERS: [(HeaderName, HeaderValue); 3] = [
+    (ACCEPT, HeaderValue::from_static("*/*")),
+    (USER_AGENT, HeaderValue::from_static(concat!("sealcheck/", env!("CARGO_PKG_VERSION")))),
+    (ACCEPT_ENCODING, HeaderValue::from_static("gzip")),
+];
 
 /// Why a request got no whole reply.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -45,25 +52,10 @@ impl Fault {
     pub(super) fn may_be_a_full_backlog(&self) -> bool {
         matches!(self, Self::Unreachable(_) | Self::Closed(Closing { was_reset: true, .. }))
     }
-}
 
-pub(super) fn install_crypto() {
-    #[allow(
-        deprecated,
-        reason = "ring lacks post-quantum key exchange, but builds in a fraction of the time"
-    )]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-}
-
-/// Whose certificates a transport takes.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Trust {
-    /// Those that a trusted authority has issued for the host's name.
-    #[default]
-    Usual,
-    /// Those that a trusted authority has issued for any name.
-    AnyName,
-    Anybody,
+    fn unreachable(error: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        Self::Unreachable(root_cause(&*error.into()).to_string())
+    }
 }
 
 /// How connections are made.
@@ -78,8 +70,15 @@ pub(super) struct Route {
 
 #[derive(Clone)]
 pub struct Transport {
-    client: reqwest::Client,
+    connector: Connector,
+    /// Where connections are reused, those that are free.
+    idle: Option<Rc<RefCell<Vec<Idle>>>>,
     deadline: Duration,
+}
+
+struct Idle {
+    origin: String,
+    connection: Connection,
 }
 
 impl Transport {
@@ -97,62 +96,70 @@ impl Transport {
     }
 
     pub(super) fn over(route: &Route, deadline: Duration) -> Checked<Self> {
-        install_crypto();
-        let unusable =
-            |error: reqwest::Error| Stop::wiring(format!("TLS could not be set up: {}.", root_cause(&error)));
-        let mut builder = reqwest::Client::builder()
-            .no_proxy()
-            .redirect(reqwest::redirect::Policy::none())
-            .retry(reqwest::retry::never())
-            .http1_title_case_headers()
-            .user_agent(concat!("sealcheck/", env!("CARGO_PKG_VERSION")))
-            .default_headers(HeaderMap::from_iter([(ACCEPT_ENCODING, HeaderValue::from_static("gzip"))]))
-            .tls_danger_accept_invalid_hostnames(route.trust == Trust::AnyName)
-            .tls_danger_accept_invalid_certs(route.trust == Trust::Anybody)
-            .local_address(route.local_address)
-            .pool_max_idle_per_host(if route.reuse_connections { 32 } else { 0 });
-        // Loading the system's authorities is slow, so plain HTTP gets none.
-        if !route.https {
-            builder = builder.tls_certs_only([]);
-        } else if let Some(pem) = &route.ca_cert {
-            builder = builder.tls_certs_only(Certificate::from_pem_bundle(pem).map_err(unusable)?);
-        }
-        Ok(Self { client: builder.build().map_err(unusable)?, deadline })
+        // Loading the system's authorities is slow, so plain HTTP does without.
+        let tls = route.https.then(|| route.trust.config(route.ca_cert.as_deref())).transpose();
+        let tls =
+            tls.map_err(|error| Stop::wiring(format!("TLS could not be set up: {}.", root_cause(&*error))))?;
+        let connector = Connector::new(route.local_address, tls);
+        Ok(Self { connector, idle: route.reuse_connections.then(Rc::default), deadline })
     }
 
-    /// Sends `request` to `base` followed by the request's path and query.
-    pub async fn fetch(
-        &self,
-        base: &str,
-        request: http::Request<impl Into<Body>>,
-    ) -> Result<Response, Fault> {
-        let (head, body) = request.into_parts();
-        let mut outgoing = self.client.request(head.method.clone(), format!("{base}{}", head.uri));
-        if head.method != http::Method::GET {
-            outgoing = outgoing.body(body);
+    /// Sends `request` to `base` followed by the request's path and query. A GET goes without its body.
+    pub async fn fetch(&self, base: &str, mut request: Request) -> Result<Response, Fault> {
+        if request.method() == Method::GET {
+            request.body_mut().clear();
         }
-        let exchange = async {
-            let mut incoming = outgoing.headers(head.headers).send().await?;
-            let mut body = BytesMut::new();
-            while let Some(chunk) = incoming.chunk().await? {
-                if body.len() + chunk.len() > REPLY_BYTES {
-                    return Err(Fault::TooLarge);
-                }
-                body.extend_from_slice(&chunk);
-            }
-            let body = decoded(incoming.headers(), body.freeze(), REPLY_BYTES).ok_or(Fault::TooLarge)?;
-            Ok(http::Response::from(incoming).map(|_| body))
-        };
+        self.stream(base, request.map(|body| Full::new(body).boxed_unsync())).await
+    }
+
+    /// As [`Self::fetch`], for a body that comes in pieces.
+    pub(super) async fn stream(&self, base: &str, mut request: Outgoing) -> Result<Response, Fault> {
+        let url = Url::parse(&format!("{base}{}", request.uri())).map_err(Fault::unreachable)?;
+        *request.uri_mut() =
+            url[Position::BeforePath..Position::AfterQuery].parse().map_err(Fault::unreachable)?;
+        let host = url[Position::BeforeHost..Position::AfterPort].parse().map_err(Fault::unreachable)?;
+        for (name, value) in USUAL_HEADERS.into_iter().chain([(HOST, host)]) {
+            request.headers_mut().entry(name).or_insert(value);
+        }
+        let exchange = self.exchange(&url[..Position::AfterPort], request);
         tokio::time::timeout(self.deadline, exchange).await.unwrap_or(Err(Fault::Hang(self.deadline)))
+    }
+
+    async fn exchange(&self, origin: &str, mut request: Outgoing) -> Result<Response, Fault> {
+        loop {
+            let (mut connection, is_reused) = match self.take_idle(origin) {
+                Some(connection) => (connection, true),
+                None => (Box::pin(self.connector.open(origin)).await.map_err(Fault::unreachable)?, false),
+            };
+            match connection.exchange(request).await {
+                Ok(response) => {
+                    self.give_back(origin, connection);
+                    return Ok(response);
+                }
+                // The server closed the connection while it was idle, and has seen nothing of this request.
+                Err(Failure { unsent: Some(unsent), .. }) if is_reused => request = *unsent,
+                Err(Failure { fault, .. }) => return Err(fault),
+            }
+        }
+    }
+
+    fn take_idle(&self, origin: &str) -> Option<Connection> {
+        let mut idle = self.idle.as_ref()?.borrow_mut();
+        let latest = idle.iter().rposition(|idle| idle.origin == origin)?;
+        Some(idle.remove(latest).connection)
+    }
+
+    fn give_back(&self, origin: &str, mut connection: Connection) {
+        match self.idle.as_ref().filter(|_| connection.takes_another()) {
+            Some(idle) => idle.borrow_mut().push(Idle { origin: origin.to_owned(), connection }),
+            None => connection.close(),
+        }
     }
 }
 
-impl From<reqwest::Error> for Fault {
-    fn from(error: reqwest::Error) -> Self {
+impl From<hyper::Error> for Fault {
+    fn from(error: hyper::Error) -> Self {
         let root = root_cause(&error);
-        if error.is_connect() || error.is_builder() {
-            return Self::Unreachable(root.to_string());
-        }
         let kind = root.downcast_ref::<io::Error>().map(io::Error::kind);
         let was_reset = matches!(kind, Some(io::ErrorKind::ConnectionReset | io::ErrorKind::BrokenPipe));
         Self::Closed(Closing { cause: root.to_string(), was_reset })

@@ -1,5 +1,6 @@
 //! The HTTP driver against canned servers, and against our own host.
 
+mod connections;
 mod mock_host;
 mod throttling;
 

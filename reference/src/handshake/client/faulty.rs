@@ -80,7 +80,9 @@ pub fn fetch_after_backup<'a>(
 ) -> Fetching<'a> {
     Box::pin(async move {
         let body = spell(from_base64(&identity.secret).unwrap_or_default());
-        transport.fetch(&identity.url, http::Request::put("/backup").body(body).unwrap_or_default()).await?;
+        transport
+            .fetch(&identity.url, http::Request::put("/backup").body(body.into()).unwrap_or_default())
+            .await?;
         transport.fetch(&identity.url, request).await
     })
 }
