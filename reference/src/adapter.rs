@@ -9,7 +9,6 @@ use anyhow::Context;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, BufReader};
 
 const STATE_FILE: &str = "state.json";
 const STATE_FORMAT: u32 = 1;
@@ -30,9 +29,9 @@ pub async fn serve<Op: DeserializeOwned>(
         let dir = PathBuf::from(request["dir"].as_str().context("the request has no `dir`")?);
         handle(&dir, serde_json::from_value(request)?).await
     };
-    let mut lines = BufReader::new(tokio::io::stdin()).lines();
-    while let Some(line) = lines.next_line().await? {
-        let (mut reply, ok) = match answer(&line).await {
+    // Nothing runs between two requests, so the read may block.
+    for line in io::stdin().lines() {
+        let (mut reply, ok) = match answer(&line?).await {
             Ok(fields) => (fields, true),
             Err(error) => (json!({"error": format!("{error:#}")}), false),
         };

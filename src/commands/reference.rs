@@ -88,6 +88,10 @@ pub fn run(args: Args) -> anyhow::Result<u8> {
     let launch = Launch { binding, port, dir, clock: args.clock, dialect };
     let names: Vec<_> = args.defect.into_iter().chain(args.variant).collect();
     sealcheck_harness::block_on(async {
+        // A client blocks on its input and has nothing to clean up, so a signal is left to kill it.
+        if !role.is_server() {
+            return play(role, launch, &names).await.map(|()| 0);
+        }
         let stopped = sealcheck_harness::interruption();
         tokio::select! {
             played = play(role, launch, &names) => played.map(|()| 0),

@@ -5,4 +5,5 @@ pub mod binding;
 pub mod call;
 pub mod dialect;
 pub mod host;
+pub mod key_search;
 pub mod sealed;

@@ -71,7 +71,7 @@ impl Entry {
 
     /// The associated data, which ties the ciphertext to its notebook and its place.
     pub fn aad(&self, notebook_id: &str) -> String {
-        canonical_json(&json!({
+        canonical_json(json!({
             "notebook_id": notebook_id,
             "version": self.version,
             "id": self.id,
@@ -84,7 +84,7 @@ impl Entry {
     pub fn hash_preimage(&self, notebook_id: &str) -> String {
         let mut fields = json!(self);
         fields["notebook_id"] = notebook_id.into();
-        canonical_json(&fields)
+        canonical_json(fields)
     }
 
     pub fn hash(&self, notebook_id: &str) -> String {

@@ -61,7 +61,7 @@ pub fn canonical_json() -> Vec<Vector<CanonicalJson>> {
     ];
     let vector = |(outcome, id, about, input): (crate::Outcome, &str, &str, &'static str)| {
         let value = serde_json::from_str(input).expect("the input is JSON");
-        let data = CanonicalJson { input, canonical: canonical::canonical_json(&value) };
+        let data = CanonicalJson { input, canonical: canonical::canonical_json(value) };
         Vector { label: outcome.label("NC-05", id, about), data }
     };
     rows.map(vector).into()

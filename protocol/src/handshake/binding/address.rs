@@ -1,5 +1,7 @@
 //! The method, path and query of a call, such as `GET /rooms/$room_id/inbox?after=$after`.
 
+use std::sync::LazyLock;
+
 use http::{Method, Uri};
 use url::{Position, Url, form_urlencoded};
 
@@ -62,7 +64,9 @@ impl Address {
 
     /// A query parameter whose hole has no value is left out. A path too long for a URI becomes `/`.
     pub fn fill(&self, values: &Values) -> Uri {
-        let mut url = Url::parse("http://localhost/").expect("this is a URL");
+        static ROOT: LazyLock<Url> =
+            LazyLock::new(|| Url::parse("http://localhost/").expect("this is a URL"));
+        let mut url = ROOT.clone();
         let segments = self.segments.iter().map(|word| word.fill(values).unwrap_or_default());
         url.path_segments_mut().expect("an HTTP URL has a path").clear().extend(segments);
         for (name, word) in &self.query {

@@ -58,7 +58,7 @@ const BASE64: [&str; 2] = ["nonce", "ciphertext"];
 
 impl Draft {
     pub fn of_hash(entry: &Entry, notebook_id: &str) -> Self {
-        let text = |text: &str| canonical_json(&text.into());
+        let text = |text: &str| canonical_json(text.into());
         let fields = vec![
             ("notebook_id", text(notebook_id)),
             ("version", entry.version.to_string()),

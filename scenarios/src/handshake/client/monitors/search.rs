@@ -4,7 +4,8 @@ use std::cell::Ref;
 use std::collections::{BTreeMap, BTreeSet};
 
 use sealcheck_harness::secrets::{Haystack, ReadingKind};
-use sealcheck_protocol::handshake::sealed::{KeyPair, PublicKey, SecretKey};
+use sealcheck_protocol::handshake::key_search::find_secret;
+use sealcheck_protocol::handshake::sealed::{PublicKey, SecretKey};
 
 use crate::handshake::client::stage::{Handshake, Stage};
 
@@ -50,8 +51,7 @@ pub fn secret_among(
     keys: &[PublicKey],
 ) -> Option<SecretKey> {
     let mut tried = BTreeSet::new();
-    let mut distinct = candidates.into_iter().filter(|candidate| tried.insert(*candidate)).take(CANDIDATES);
-    distinct.find(|candidate| keys.contains(&KeyPair::from_secret(*candidate).public))
+    find_secret(candidates.into_iter().filter(|candidate| tried.insert(*candidate)).take(CANDIDATES), keys)
 }
 
 /// The secret of `key`, if `text` spells it in any way.
@@ -62,6 +62,7 @@ pub fn secret_in(text: &[u8], key: &PublicKey) -> Option<SecretKey> {
 #[cfg(test)]
 mod tests {
     use sealcheck_protocol::encoding::to_base64;
+    use sealcheck_protocol::handshake::sealed::KeyPair;
 
     use super::*;
 

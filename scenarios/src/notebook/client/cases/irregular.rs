@@ -129,7 +129,7 @@ async fn mistyped(stage: &Stage, (field, value): (&'static str, Value)) -> Check
     let retyped = |json: String| {
         let mut json: Value = serde_json::from_str(&json).expect("it is canonical JSON");
         json[field] = value.clone();
-        canonical_json(&json)
+        canonical_json(json)
     };
     let (text, nonce): (_, Nonce) = (notebook.new_text(), notebook.random());
     let mut entry = Entry { nonce: to_base64(nonce), ..truth.first(0).next_entry() };
