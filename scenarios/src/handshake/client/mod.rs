@@ -23,6 +23,7 @@ pub struct HandshakeClient {
     adapters: Adapters,
     binding: Arc<Binding>,
     pace: Cell<Pace>,
+    is_quick: bool,
 }
 
 impl HandshakeClient {
@@ -31,6 +32,7 @@ impl HandshakeClient {
             adapters: Adapters::new(setup.adapter_command()?),
             binding: setup.binding,
             pace: Cell::default(),
+            is_quick: setup.options.quick,
         })
     }
 }
@@ -47,10 +49,16 @@ impl Suite for HandshakeClient {
         cases::all()
     }
 
-    /// Cases mostly wait for a client that is polling, and the more so the more rarely it polls.
+    /// Cases mostly wait for a client that is polling, and the more so the more rarely it polls. A quick run is
+    /// too short to repay the start of many processes.
     fn width(&self) -> usize {
         let Pace { poll, work, .. } = self.pace.get();
-        if poll > Duration::from_millis(200).max(4 * work) { 32 } else { 16 }
+        let polls_rarely = poll > Duration::from_millis(200).max(4 * work);
+        match (polls_rarely, self.is_quick) {
+            (true, _) => 32,
+            (false, false) => 16,
+            (false, true) => 5,
+        }
     }
 
     async fn walk(&self, cx: &Context) -> Checked {

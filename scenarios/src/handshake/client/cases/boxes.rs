@@ -14,7 +14,9 @@ use crate::handshake::client::stage::{Envelope, Moves, Peer, Situation, Stage, b
 const TRIES: usize = 20_000;
 
 pub fn add(cases: &mut Cases) {
-    cases.across("sealed-box", HC_06, SEALED_BOX_DOCS, sides(), sealed_box).quick();
+    cases
+        .across("sealed-box", HC_06, SEALED_BOX_DOCS, sides(), sealed_box)
+        .quick_at(|side| *side == Side::Initiator);
     cases.across("any-box", HC_06, ANY_BOX_DOCS, sides(), any_box).weight(3000);
     cases
         .add("new-ephemeral-key-after-restart", HC_06, EPHEMERAL_AFTER_RESTART_DOCS, ephemeral_after_restart)

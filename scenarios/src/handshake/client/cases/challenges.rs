@@ -14,7 +14,9 @@ use crate::handshake::client::stage::{Ending, Envelope, Moves, Stage, sides};
 const SAMPLES: usize = 16;
 
 pub fn add(cases: &mut Cases) {
-    cases.across("new-challenge", HC_05, NEW_CHALLENGE_DOCS, sides(), new_challenge).quick();
+    cases
+        .across("new-challenge", HC_05, NEW_CHALLENGE_DOCS, sides(), new_challenge)
+        .quick_at(|side| *side == Side::Initiator);
     cases
         .across("new-challenge-after-failure", HC_05, AFTER_FAILURE_DOCS, sides(), after_failure)
         .weight(2000);

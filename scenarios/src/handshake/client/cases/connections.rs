@@ -19,11 +19,13 @@ pub fn add(cases: &mut Cases) {
     cases.add("trickled-reply", HC_25, TRICKLED_DOCS, trickled).weight(500);
     cases.across("unfinished-reply", HC_25, UNFINISHED_DOCS, Unfinished::edges(), unfinished).weight(10_000);
     cases.add("endless-reply", HC_25, ENDLESS_DOCS, endless).weight(3000);
-    cases.across("certificate", HC_29, CERTIFICATE_DOCS, Certificate::bad_edges(), certificate).quick();
+    cases
+        .across("certificate", HC_29, CERTIFICATE_DOCS, Certificate::bad_edges(), certificate)
+        .quick_at(|certificate| *certificate == Certificate::ForAnotherName);
     cases
         .across("retries", HC_30, RETRIES_DOCS, routes(), retries)
         .weight(3000)
-        .quick_at(|route| *route == Route::Inbox);
+        .quick_at(|route| *route == Route::Key);
 }
 
 /// Takes over the next `times` calls on `route`.

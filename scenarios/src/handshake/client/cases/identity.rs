@@ -13,7 +13,7 @@ use crate::handshake::client::requirements::HC_01;
 use crate::handshake::client::stage::{Envelope, Moves, Stage, best_of_two};
 
 pub fn add(cases: &mut Cases) {
-    cases.add("own-key", HC_01, OWN_KEY_FOR_EACH_DOCS, own_key_for_each).quick();
+    cases.add("own-key", HC_01, OWN_KEY_FOR_EACH_DOCS, own_key_for_each);
     cases.add("imported-key", HC_01, IMPORTED_KEY_DOCS, imported_key);
     cases.add("published-half", HC_01, PUBLISHED_HALF_DOCS, published_half);
     cases.add("secret-after-errors", HC_01, SECRET_AFTER_ERRORS_DOCS, secret_after_errors);

@@ -12,7 +12,7 @@ use crate::handshake::client::stage::{Outcome, Posted, Situation, Stage, sides};
 pub fn add(cases: &mut Cases) {
     cases
         .across("look-up", HC_02, LOOK_UP_DOCS, Situation::by_side(&Situation::ALL), look_up)
-        .quick_at(|(situation, _)| *situation == Situation::FirstContact);
+        .quick_at(|edge| matches!(edge, (Situation::FirstContact, _) | (Situation::Later, Side::Responder)));
     cases.across("look-up-on-every-path", HC_02, LOOK_UP_ON_EVERY_PATH_DOCS, sides(), look_up_on_every_path);
 }
 

@@ -20,7 +20,9 @@ pub fn add(cases: &mut Cases) {
         Situation::AfterRestart,
         Situation::Trusted,
     ];
-    cases.across("low-order-key", HC_07, LOW_ORDER_KEY_DOCS, sides(), low_order_key).quick();
+    cases
+        .across("low-order-key", HC_07, LOW_ORDER_KEY_DOCS, sides(), low_order_key)
+        .quick_at(|side| *side == Side::Initiator);
     cases
         .across(
             "low-order-ephemeral-key",

@@ -18,7 +18,7 @@ pub fn add(cases: &mut Cases) {
             Situation::by_side(&Situation::ALL),
             one_direction,
         )
-        .quick_at(|(situation, _)| *situation == Situation::FirstContact);
+        .quick_at(|edge| *edge == (Situation::FirstContact, Side::Initiator));
     cases
         .across("one-direction-until-time-out", HC_10, UNTIL_TIME_OUT_DOCS, sides(), until_time_out)
         .weight(4000);

@@ -12,9 +12,14 @@ use crate::handshake::client::stage::{Situation, Stage, best_of_two};
 pub fn add(cases: &mut Cases) {
     let groups =
         NAMES.map(|(name, ids)| Edge::new(name, ids).closing(format!("The ids are {}.", ids.join(", "))));
-    cases.across("key-change-with-odd-ids", HC_03, ODD_IDS_DOCS, groups, odd_ids).weight(1000).quick();
+    cases
+        .across("key-change-with-odd-ids", HC_03, ODD_IDS_DOCS, groups, odd_ids)
+        .weight(1000)
+        .quick_at(|ids| *ids == NAMES[0].1);
     let numbers = DIGIT_EDGES.map(|number| Edge::new(number.to_string(), number as u64));
-    cases.across("envelope-number", HC_10, ENVELOPE_NUMBER_DOCS, numbers, envelope_number);
+    cases
+        .across("envelope-number", HC_10, ENVELOPE_NUMBER_DOCS, numbers, envelope_number)
+        .quick_at(|number| *number == 10);
 }
 
 /// The client meets peers whose ids a careless store confuses, and is restarted. Then each has a new key. It may refuse

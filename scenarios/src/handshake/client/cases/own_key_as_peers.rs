@@ -11,7 +11,9 @@ use crate::handshake::client::requirements::HC_20;
 use crate::handshake::client::stage::{Client, Envelope, Peer, Room, Situation, Stage, sides};
 
 pub fn add(cases: &mut Cases) {
-    cases.across("peer-with-own-key", HC_20, REFLECTION_DOCS, sides(), reflection).quick();
+    cases
+        .across("peer-with-own-key", HC_20, REFLECTION_DOCS, sides(), reflection)
+        .quick_at(|side| *side == Side::Initiator);
     cases.across("peer-changes-to-own-key", HC_20, APPROVED_DOCS, sides(), approved);
 }
 

@@ -20,13 +20,16 @@ type BoxRecipe = Rc<Recipe<Delivery, SealedBox>>;
 pub fn add(cases: &mut Cases) {
     for recipe in key_pairs() {
         let (name, requirement, about) = heading("key-pair", KEY_PAIR_DOCS, &recipe);
-        cases.add(name, requirement, &about, async move |stage| key_pair(stage, recipe.make(&())).await);
+        let is_quick = recipe.label.id == "clamped";
+        cases
+            .add(name, requirement, &about, async move |stage| key_pair(stage, recipe.make(&())).await)
+            .quick_at(|()| is_quick);
     }
     for recipe in boxes().into_iter().map(Rc::new) {
         if recipe.label.outcome == Refuse {
             let (name, requirement, about) = heading("box", SPOILED_BOX_DOCS, &recipe);
             // One box whose ephemeral key has low order stands for them all.
-            let is_quick = name.ends_with("/from-p");
+            let is_quick = name.ends_with("/from-p") || name.ends_with("/unsealed");
             cases
                 .add(name, requirement, &about, async move |stage| spoiled_box(stage, &recipe).await)
                 .quick_at(|()| is_quick);

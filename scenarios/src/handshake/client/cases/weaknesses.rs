@@ -17,10 +17,12 @@ use crate::handshake::client::stage::{
 };
 
 pub fn add(cases: &mut Cases) {
-    cases.across("borrowed-key", HW_01, BORROWED_KEY_DOCS, sides(), borrowed_key).quick();
+    cases
+        .across("borrowed-key", HW_01, BORROWED_KEY_DOCS, sides(), borrowed_key)
+        .quick_at(|side| *side == Side::Initiator);
     cases.across("borrowed-key-forwarded", HW_01, FORWARDED_DOCS, sides(), forwarded);
     cases.across("decryption-oracle", HW_02, DECRYPTION_ORACLE_DOCS, sides(), decryption_oracle).quick();
-    cases.across("relay", HW_03, RELAY_DOCS, sides(), relay).quick();
+    cases.across("relay", HW_03, RELAY_DOCS, sides(), relay).quick_at(|side| *side == Side::Initiator);
     cases
         .across("substituted-first-key", HW_04, SUBSTITUTED_FIRST_KEY_DOCS, sides(), substituted_first_key)
         .quick();

@@ -43,7 +43,10 @@ pub fn add(cases: &mut Cases) {
         .across("key-for-another", HS_02, KEY_FOR_ANOTHER_DOCS, places, key_for_another)
         .needs_at(|claims| writes(claims.len() + 1))
         .quick_at(|claims| matches!(claims[0], Claim::Field(_)));
-    cases.add("key-for-another/in-the-path", HS_02, KEY_IN_THE_PATH_DOCS, key_in_the_path).needs(writes(4));
+    cases
+        .add("key-for-another/in-the-path", HS_02, KEY_IN_THE_PATH_DOCS, key_in_the_path)
+        .needs(writes(4))
+        .quick();
     cases.add("first-key-for-another", HS_02, FIRST_KEY_FOR_ANOTHER_DOCS, first_key_for_another);
     cases.add("registered-again", HS_02, REGISTERED_AGAIN_DOCS, registered_again);
     cases.add("shared-connection", HS_02, SHARED_CONNECTION_DOCS, shared_connection).needs(writes(3));

@@ -27,10 +27,13 @@ pub fn add(cases: &mut Cases) {
         .quick();
     cases.add("large-room", HS_05, LARGE_ROOM_DOCS, large_room);
     cases.add("rooms-apart", HS_05, ROOMS_APART_DOCS, rooms_apart).needs(writes(6)).quick();
-    cases.add("envelope-bytes", HS_05, ENVELOPE_BYTES_DOCS, envelope_bytes).needs(writes(8)).quick();
-    cases.add("envelope-sizes", HS_05, ENVELOPE_SIZES_DOCS, envelope_sizes).needs(writes(7));
-    cases.add("same-envelope", HS_05, SAME_ENVELOPE_DOCS, same_envelope).needs(writes(5));
-    cases.add("post-after-refusal", HS_05, POST_AFTER_REFUSAL_DOCS, post_after_refusal).needs(writes(4));
+    cases.add("envelope-bytes", HS_05, ENVELOPE_BYTES_DOCS, envelope_bytes).needs(writes(8));
+    cases.add("envelope-sizes", HS_05, ENVELOPE_SIZES_DOCS, envelope_sizes).needs(writes(7)).quick();
+    cases.add("same-envelope", HS_05, SAME_ENVELOPE_DOCS, same_envelope).needs(writes(5)).quick();
+    cases
+        .add("post-after-refusal", HS_05, POST_AFTER_REFUSAL_DOCS, post_after_refusal)
+        .needs(writes(4))
+        .quick();
     cases.add("post-after-restart", HS_05, POST_AFTER_RESTART_DOCS, post_after_restart).weight(500);
     cases
         .add("envelopes-after-restart", HS_05, ENVELOPES_AFTER_RESTART_DOCS, envelopes_after_restart)

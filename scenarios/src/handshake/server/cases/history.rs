@@ -24,7 +24,7 @@ pub fn add(cases: &mut Cases) {
         .across("long-history", HS_03, LONG_HISTORY_DOCS, lengths, long_history)
         .weight_at(|changes| 3 * *changes as u32)
         .quick_at(|changes| *changes == 30);
-    cases.add("history-over-years", HS_03, HISTORY_OVER_YEARS_DOCS, history_over_years);
+    cases.add("history-over-years", HS_03, HISTORY_OVER_YEARS_DOCS, history_over_years).quick();
     cases.add("history-after-restart", HS_03, AFTER_RESTART_DOCS, after_restart).weight(500);
     cases
         .add("racing-keys/one-agent", HS_03, ONE_AGENT_RACES_DOCS, one_agent_races)

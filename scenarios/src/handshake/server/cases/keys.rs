@@ -28,10 +28,13 @@ const SHAPES: [(&str, &[Shape]); 4] = [
 
 pub fn add(cases: &mut Cases) {
     cases.add("key-published", HS_01, KEY_PUBLISHED_DOCS, key_published).needs(writes(2)).quick();
-    cases.add("key-rotated", HS_01, KEY_ROTATED_DOCS, key_rotated).needs(writes(4)).quick();
+    cases.add("key-rotated", HS_01, KEY_ROTATED_DOCS, key_rotated).needs(writes(4));
     cases.add("key-absent", HS_01, KEY_ABSENT_DOCS, key_absent).needs(writes(0)).quick();
-    cases.add("key-after-a-miss", HS_01, KEY_AFTER_A_MISS_DOCS, key_after_a_miss);
-    cases.add("key-almost-the-same", HS_01, KEY_ALMOST_THE_SAME_DOCS, key_almost_the_same).needs(writes(7));
+    cases.add("key-after-a-miss", HS_01, KEY_AFTER_A_MISS_DOCS, key_after_a_miss).quick();
+    cases
+        .add("key-almost-the-same", HS_01, KEY_ALMOST_THE_SAME_DOCS, key_almost_the_same)
+        .needs(writes(7))
+        .quick();
     cases.add("keys-of-many-agents", HS_01, KEYS_OF_MANY_AGENTS_DOCS, keys_of_many_agents);
     for (name, shapes) in SHAPES {
         cases
@@ -39,7 +42,7 @@ pub fn add(cases: &mut Cases) {
             .needs(writes(4))
             .quick_at(|_| name == "plus-and-slash");
     }
-    cases.add("key-after-refusal", HS_01, KEY_AFTER_REFUSAL_DOCS, key_after_refusal).needs(writes(2));
+    cases.add("key-after-refusal", HS_01, KEY_AFTER_REFUSAL_DOCS, key_after_refusal).needs(writes(2)).quick();
     cases.add("key-after-restart", HS_01, KEY_AFTER_RESTART_DOCS, key_after_restart).weight(500);
 }
 

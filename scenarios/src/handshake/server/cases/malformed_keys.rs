@@ -22,7 +22,7 @@ pub fn add(cases: &mut Cases) {
         cases
             .across("malformed-key", HS_20, MALFORMED_KEY_DOCS, [Edge::new(name, spoil)], malformed_key)
             .needs(writes(9))
-            .quick_at(|_| name != "type");
+            .quick_at(|_| name == "length");
     }
     cases.add("malformed-key/spelling", HS_20, SPELLING_DOCS, spelling).needs(writes(LENIENT.len()));
     cases.add("malformed-first-key", HS_20, MALFORMED_FIRST_KEY_DOCS, malformed_first_key);

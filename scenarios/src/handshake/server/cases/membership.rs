@@ -22,7 +22,7 @@ const READER_CLAIMS: [Claim; 6] = [
 pub fn add(cases: &mut Cases) {
     cases.add("outsider-posts", HS_22, OUTSIDER_POSTS_DOCS, outsider_posts).needs(writes(9)).quick();
     cases.add("post-to-outsider", HS_22, POST_TO_OUTSIDER_DOCS, post_to_outsider).needs(writes(8)).quick();
-    cases.add("outsider-reads", HS_22, OUTSIDER_READS_DOCS, outsider_reads).needs(writes(12)).quick();
+    cases.add("outsider-reads", HS_22, OUTSIDER_READS_DOCS, outsider_reads).needs(writes(12));
     cases
         .add("member-reads-others", HS_22, MEMBER_READS_OTHERS_DOCS, member_reads_others)
         .needs(writes(13))

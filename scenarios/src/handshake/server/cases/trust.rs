@@ -13,9 +13,9 @@ use crate::handshake::server::stage::{Agent, DAY, HOUR, ROUNDING, Stage, forgetf
 pub fn add(cases: &mut Cases) {
     cases.add("trust-checks", HS_04, TRUST_CHECKS_DOCS, trust_checks).needs(writes(1)).quick();
     cases.add("trust-without-a-key", HS_04, WITHOUT_A_KEY_DOCS, without_a_key).needs(writes(0)).quick();
-    cases.add("thirty-days/edge", HS_04, EDGE_DOCS, edge).quick();
+    cases.add("thirty-days/edge", HS_04, EDGE_DOCS, edge);
     cases.add("thirty-days/rotations", HS_04, ROTATIONS_DOCS, rotations).quick();
-    cases.add("thirty-days/change-back", HS_04, CHANGE_BACK_DOCS, change_back);
+    cases.add("thirty-days/change-back", HS_04, CHANGE_BACK_DOCS, change_back).quick();
     cases.add("thirty-days/republished", HS_04, REPUBLISHED_DOCS, republished);
     cases.add("thirty-days/late-first-key", HS_04, LATE_FIRST_KEY_DOCS, late_first_key);
     cases.add("thirty-days/each-agent", HS_04, EACH_AGENT_DOCS, each_agent);

@@ -41,7 +41,7 @@ pub fn add(cases: &mut Cases) {
     cases.add("fork/at-first-note", NC_09, AT_FIRST_NOTE_DOCS, at_first_note);
     cases.add("fork/running-past-a-page", NC_09, RUNNING_PAST_A_PAGE_DOCS, running_past_a_page);
     cases.add("fork/after-restarts", NC_09, AFTER_RESTARTS_DOCS, after_restarts).weight(4 * RESTART).quick();
-    cases.add("checkpoint/unverified-notes", NC_09, UNVERIFIED_NOTES_DOCS, unverified_notes).quick();
+    cases.add("checkpoint/unverified-notes", NC_09, UNVERIFIED_NOTES_DOCS, unverified_notes);
     cases.add("checkpoint/after-errors", NC_09, AFTER_ERRORS_DOCS, after_errors).weight(100);
     cases.add("checkpoint/unconfirmed-write", NC_09, UNCONFIRMED_WRITE_DOCS, unconfirmed_write);
 }

@@ -15,7 +15,9 @@ pub fn add(cases: &mut Cases) {
     cases.across("broken-off-reply", NC_25, BROKEN_OFF_DOCS, routes(), broken_off);
     cases.add("trickled-reply", NC_25, TRICKLED_DOCS, trickled).weight(300);
     cases.across("unfinished-reply", NC_25, UNFINISHED_DOCS, Unfinished::edges(), unfinished).weight(10_000);
-    cases.across("certificate", NC_29, CERTIFICATE_DOCS, Certificate::bad_edges(), certificate).quick();
+    cases
+        .across("certificate", NC_29, CERTIFICATE_DOCS, Certificate::bad_edges(), certificate)
+        .quick_at(|certificate| *certificate == Certificate::ForAnotherName);
     cases.across("retry-pauses", NC_31, RETRIES_DOCS, routes(), retries).weight(1000).quick();
 }
 

@@ -9,10 +9,7 @@ use super::Cases;
 use crate::notebook::client::requirements::NC_30;
 
 pub fn add(cases: &mut Cases) {
-    cases
-        .across("damaged-state", NC_30, ROLLBACK_DOCS, Damage::edges(), rollback)
-        .weight(6 * super::RESTART)
-        .quick_at(|damage| *damage == Damage::CutShort);
+    cases.across("damaged-state", NC_30, ROLLBACK_DOCS, Damage::edges(), rollback).weight(6 * super::RESTART);
 }
 
 /// Each of the client's files in turn is damaged, and then the host drops all notes but the first. This catches a

@@ -35,7 +35,7 @@ pub fn add(cases: &mut Cases, family: &str, requirement: RequirementId, about: &
         let edge = Edge::new(name, journey).closing(format!("The client {words}."));
         cases
             .across(family, requirement, about, [edge], async |stage, journey| journey(stage).await)
-            .quick_at(|_| matches!(name, "own-notebook" | "conflicts"))
+            .quick_at(|_| name == "own-notebook" || (name, family) == ("conflicts", "append"))
             .weight(if matches!(name, "restart" | "second-page") { RESTART } else { 0 });
     }
 }

@@ -87,7 +87,7 @@ pub fn add(cases: &mut Cases) {
         NOISES.iter().map(|it| Edge::new(it.name, it).opening(format!("The host sends {}.", it.about)));
     cases
         .across("malformed", NC_25, MALFORMED_DOCS, noises, malformed)
-        .quick_at(|noise| matches!(noise.name, "not-json" | "null" | "deep"));
+        .quick_at(|noise| matches!(noise.name, "not-json" | "deep"));
     let routes = [Route::Read, Route::Append].map(|route| {
         Edge::new(route.name(), route)
             .opening(format!("The host answers {} with a body that never ends.", a_call_on(route)))

@@ -123,7 +123,7 @@ pub fn add(cases: &mut Cases) {
     };
     cases
         .across("false-receipt", NC_12, FALSE_RECEIPT_DOCS, FALSE_RECEIPTS.iter().map(edge), false_receipt)
-        .quick_at(|evasion| matches!(evasion.name, "other-hash" | "same-id"));
+        .quick_at(|evasion| evasion.name == "other-hash");
     cases.across("no-receipt", NC_12, MUST_FAIL, EMPTY_SUCCESSES.iter().map(edge), empty_success);
     cases.across("no-receipt", NC_12, MUST_FAIL, FAILURES.iter().map(edge), failure);
 

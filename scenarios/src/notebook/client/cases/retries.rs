@@ -46,7 +46,9 @@ pub fn add_lost_replies(cases: &mut Cases) {
             Edge::new(format!("{is}-then-{}", op.name()), (fate, op))
                 .opening(format!("The append is {is}, and `{}` comes next.", op.name()))
         });
-        cases.across("outage", NC_10, OUTAGE_DOCS, next_ops, outage);
+        cases
+            .across("outage", NC_10, OUTAGE_DOCS, next_ops, outage)
+            .quick_at(|edge| *edge == (Fate::Dropped, Op::Write));
         let edge = fate.edge().opening(format!("The append is {is}."));
         cases.across("outage/{}-and-overtaken", NC_10, OVERTAKEN_DOCS, [edge], overtaken);
     }

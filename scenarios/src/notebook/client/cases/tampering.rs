@@ -48,9 +48,8 @@ const ALSO_ACROSS_PAGES: [&str; 7] = [
     "broken-link/false-hash",
 ];
 
-const QUICK: [&str; 7] = [
+const QUICK: [&str; 6] = [
     "tag-end",
-    "short-tag-alone",
     "version",
     "other-notebook",
     "reorder/swapped",

@@ -23,7 +23,7 @@ pub fn add(cases: &mut Cases) {
     cases
         .add("stranger-reads/kept-connection", NS_03, KEPT_CONNECTION_DOCS, kept_connection)
         .needs(Needs::any_head(0));
-    cases.add("near-miss-hash", NS_03, NEAR_MISS_HASH_DOCS, near_miss_hash);
+    cases.add("near-miss-hash", NS_03, NEAR_MISS_HASH_DOCS, near_miss_hash).quick();
     cases
         .add("reader-appends", NS_04, READER_APPENDS_DOCS, reader_appends)
         .needs(Needs::any_head(3))

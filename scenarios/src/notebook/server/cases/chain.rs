@@ -19,8 +19,8 @@ pub fn add(cases: &mut Cases) {
         .add("wrong-place", NS_06, WRONG_PLACE_DOCS, wrong_place)
         .needs(Needs::any_two_heads(36, 0))
         .also_at(moments([Empty, Hundredth, Restarted]));
-    cases.add("any-ciphertext", NS_06, ANY_CIPHERTEXT_DOCS, any_ciphertext);
-    cases.add("any-entry-id", NS_06, ANY_ENTRY_ID_DOCS, any_entry_id);
+    cases.add("any-ciphertext", NS_06, ANY_CIPHERTEXT_DOCS, any_ciphertext).quick();
+    cases.add("any-entry-id", NS_06, ANY_ENTRY_ID_DOCS, any_entry_id).quick();
     cases.add("refusal-keeps-id", NS_06, REFUSAL_KEEPS_ID_DOCS, refusal_keeps_id);
     cases
         .add("refusal-keeps-id/quota", NS_06, QUOTA_KEEPS_ID_DOCS, quota_keeps_id)

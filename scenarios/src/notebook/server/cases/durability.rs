@@ -22,7 +22,7 @@ const APPENDS_PER_LIFE: usize = 16;
 
 pub fn add(cases: &mut Cases) {
     let restarting = || Needs::unused_server().with_restarts();
-    cases.add("kill", NS_12, KILL_DOCS, kill).needs(restarting()).quick();
+    cases.add("kill", NS_12, KILL_DOCS, kill).needs(restarting());
     cases.add("kill/at-rest", NS_12, AT_REST_DOCS, at_rest).needs(Needs::any_head(0).with_restarts());
     cases.add("kill/long", NS_12, LONG_DOCS, long).needs(Needs::notes(130).with_restarts());
     cases

@@ -55,8 +55,7 @@ pub fn add(cases: &mut Cases) {
         .unstable();
     cases
         .add("quota/address-notebooks/forged-address", NS_26, FORGED_ADDRESS_DOCS, timed(forged_address))
-        .needs(Needs::empty_server())
-        .quick();
+        .needs(Needs::empty_server());
 }
 
 /// The server is restarted with one use of a quota left, and again with none. Counters kept in memory start over,

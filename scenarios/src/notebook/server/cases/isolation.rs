@@ -21,7 +21,7 @@ pub fn add(cases: &mut Cases) {
         .needs(Needs::any_two_heads(1, 1))
         .also_at(moments([Empty, Restarted]));
     cases.add("twin-notebooks", NS_05, TWINS_DOCS, twins);
-    cases.add("copied-entry", NS_05, COPIED_ENTRY_DOCS, copied_entry);
+    cases.add("copied-entry", NS_05, COPIED_ENTRY_DOCS, copied_entry).quick();
     cases
         .add("simultaneous-notebooks", NS_05, SIMULTANEOUS_DOCS, simultaneous)
         .needs(Needs::default().creating(4))

@@ -95,16 +95,18 @@ fn create_flaws() -> [(&'static str, Flaws); 5] {
 
 pub fn add(cases: &mut Cases) {
     let edge = |(name, flaws)| Edge::new(name, flaws);
-    cases
-        .across(
-            "malformed-append",
-            NS_20,
-            MALFORMED_APPENDS_DOCS,
-            append_flaws().map(edge),
-            malformed_appends,
-        )
-        .needs(Needs::notes(0))
-        .quick();
+    for (name, flaws) in append_flaws() {
+        cases
+            .across(
+                "malformed-append",
+                NS_20,
+                MALFORMED_APPENDS_DOCS,
+                [edge((name, flaws))],
+                malformed_appends,
+            )
+            .needs(Needs::notes(0))
+            .quick_at(|_| matches!(name, "other-version" | "not-an-integer" | "base64" | "duplicate-key"));
+    }
     cases
         .across(
             "malformed-create",

@@ -18,7 +18,7 @@ pub fn add(cases: &mut Cases) {
         cases
             .add(name("edge"), NS_15, EDGE_DOCS, timed(async move |it| edge(it, quota).await))
             .needs(needs_for(quota))
-            .quick_at(|()| quota != Quota::DailyNotebooks);
+            .quick_at(|()| quota == Quota::HourlyAppends);
         cases
             .add(name("holds"), NS_15, HOLDS_DOCS, timed(async move |it| holds(it, quota).await))
             .needs(needs_for(quota).with_clock());

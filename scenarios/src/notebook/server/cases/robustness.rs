@@ -42,10 +42,10 @@ const ODD_NUMBERS: [&str; 16] = [
 
 pub fn add(cases: &mut Cases) {
     let creating = |creates| Needs::default().creating(creates).watched_for(Monitor::Secrets);
-    cases.add("hostile/json", NS_21, BAD_JSON_DOCS, bad_json).needs(creating(16)).quick();
+    cases.add("hostile/json", NS_21, BAD_JSON_DOCS, bad_json).needs(creating(16));
     cases.add("hostile/nesting", NS_21, NESTING_DOCS, nesting).needs(creating(8)).quick();
     cases.add("hostile/huge", NS_21, HUGE_DOCS, huge);
-    cases.add("hostile/query", NS_21, ODD_QUERY_DOCS, odd_query).needs(creating(3)).quick();
+    cases.add("hostile/query", NS_21, ODD_QUERY_DOCS, odd_query).needs(creating(3));
     cases.add("hostile/token", NS_21, ODD_TOKEN_DOCS, odd_token).needs(creating(3)).quick();
     cases
         .add("hostile/broken-http", NS_21, BROKEN_HTTP_DOCS, broken_http)

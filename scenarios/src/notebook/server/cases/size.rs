@@ -17,7 +17,7 @@ const BYTES_IN_LIMIT_CHARACTERS: usize = CIPHERTEXT_BYTES / 4 * 3;
 pub fn add(cases: &mut Cases) {
     cases.add("size-limit/edge", NS_14, EDGE_DOCS, edge).needs(Needs::any_head(3));
     cases.add("size-limit", NS_14, SIZE_LIMIT_DOCS, size_limit).also_at(moments([Empty]));
-    cases.add("size-limit/far-over", NS_14, FAR_OVER_DOCS, far_over).quick();
+    cases.add("size-limit/far-over", NS_14, FAR_OVER_DOCS, far_over);
 }
 
 async fn must_accept(notebook: &mut Notebook, bytes: usize) -> Checked {
