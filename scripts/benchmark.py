@@ -13,13 +13,15 @@ from pathlib import Path
 
 ROLES = ["notebook-server", "notebook-client", "handshake-server", "handshake-client"]
 SAMPLE_SECONDS = 0.02
-TIMES = ["seconds", "own_cpu", "all_cpu"]
+# Each time, and the earlier one that it is given as a ratio to. No change to our own code can save the kernel's share.
+TIMES = {"seconds": "seconds", "own_cpu": "own_cpu", "own_kernel": "own_cpu", "all_cpu": "all_cpu"}
 
 
 @dataclass
 class Sample:
     seconds: float
     own_cpu: float
+    own_kernel: float
     all_cpu: float
     own_mib: float
     status: int
@@ -45,7 +47,8 @@ def measure(binary: str, seed: int, flags: list[str]) -> Sample:
     seconds = time.monotonic() - started
     fields = (process / "stat").read_text().rpartition(")")[2].split()
     user, system, children_user, children_system = (int(ticks) / os.sysconf("SC_CLK_TCK") for ticks in fields[11:15])
-    return Sample(seconds, user + system, user + system + children_user + children_system, peak_kib / 1024, run.wait())
+    own = user + system
+    return Sample(seconds, own, system, own + children_user + children_system, peak_kib / 1024, run.wait())
 
 
 def case_ids(binary: str) -> set[str]:
@@ -64,10 +67,10 @@ def rows_for(name: str, target: list[str], prefix: str, shared_ids: set[str]) ->
 
 def cells(samples: list[Sample], earlier: list[Sample]) -> list[str]:
     times = []
-    for field in TIMES:
+    for field, whole in TIMES.items():
         median = statistics.median(getattr(it, field) for it in samples)
-        ratio = f" ({median / statistics.median(getattr(it, field) for it in earlier):.2f})" if earlier else ""
-        times.append(f"{median:.1f} s{ratio}")
+        ratio = f" ({median / statistics.median(getattr(it, whole) for it in earlier):.2f})" if earlier else ""
+        times.append(f"{median:.2f} s{ratio}")
     return [*times, f"{max(it.own_mib for it in samples):.0f} MiB", str(max(it.status for it in samples + earlier))]
 
 
@@ -86,7 +89,7 @@ def main() -> None:
         parser.error(f"{binary} lacks {len(gone)} cases of {against}, such as {min(gone)}")
     targets = [(role, [f"--{role}", options[role]], role.replace("-", "/")) for role in ROLES if options[role]]
 
-    print("| run | wall | own CPU | all CPU | own memory | exit |\n|---|---|---|---|---|---|")
+    print("| run | wall | own CPU | in the kernel | all CPU | own memory | exit |\n|---|---|---|---|---|---|---|")
     for name, target, prefix in targets or [("the reference", [], "")]:
         for row in rows_for(name, target, prefix, shared_ids):
             samples, earlier = [], []
