@@ -35,10 +35,12 @@ impl Suite for HandshakeServer {
 
     /// On one state, cases take turns if they share agents, or if one may restart, age or empty the server.
     fn width(&self) -> usize {
-        let Deployment { servers, binding, .. } = &*self.0;
+        let Deployment { servers, binding, is_quick, .. } = &*self.0;
         let shares_agents = servers.has_budget() || !binding.handshake.agents().is_empty();
         let is_controlled = servers.can_restart() || servers.has_clock() || servers.starts_empty();
-        if servers.shares_state() && (shares_agents || is_controlled) { 1 } else { 3 }
+        // A quick run is too short to repay the start of a third copy.
+        let copies = if *is_quick { 2 } else { 3 };
+        if servers.shares_state() && (shares_agents || is_controlled) { 1 } else { copies }
     }
 
     fn outlives_the_run(&self) -> bool {

@@ -11,13 +11,13 @@ use crate::handshake::server::requirements::{HS_04, HS_25};
 use crate::handshake::server::stage::{DAY, Fate, Stage};
 
 pub fn add(cases: &mut Cases) {
-    cases.add("restart/twice", HS_25, TWICE_DOCS, twice).weight(1000).quick();
+    cases.add("restart/twice", HS_25, TWICE_DOCS, twice).weight(1000);
     cases.add("restart/key-age", HS_25, KEY_AGE_DOCS, key_age).weight(500);
     cases
         .add("restart/while-publishing", HS_25, WHILE_PUBLISHING_DOCS, while_publishing)
         .weight(500)
         .unstable();
-    cases.add("restart/long-history", HS_25, LONG_HISTORY_DOCS, long_history).weight(800);
+    cases.add("restart/long-history", HS_25, LONG_HISTORY_DOCS, long_history).weight(800).quick();
 }
 
 /// The server is killed just after it accepts a key, takes more keys, and is killed again. One history is long and

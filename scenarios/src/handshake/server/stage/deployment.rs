@@ -20,6 +20,7 @@ pub struct Deployment {
     /// Present for a running server that is not disposable.
     pub saved_agents: Option<SavedAgents>,
     pub policies: Cell<Policies>,
+    pub is_quick: bool,
     /// Is shown every request that got a reply.
     pub(super) monitor: fn(&Stage, &Exchange),
 }
@@ -65,6 +66,7 @@ impl Deployment {
             servers,
             binding: Arc::clone(&setup.binding),
             policies: Cell::default(),
+            is_quick: setup.options.quick,
             monitor,
         })
     }
