@@ -6,6 +6,7 @@ import { join } from "node:path";
 
 const START = { sequence: 0, hash: "0".repeat(64) };
 const MOST_NOTES = 1000;
+const MOST_REPLY_BYTES = 8 << 20;
 
 /** @param {string} text */
 const sha256 = (text) => createHash("sha256").update(text).digest("hex");
@@ -38,10 +39,18 @@ async function call(url, capability, body) {
     method: body ? "POST" : "GET",
     headers: { "Content-Type": "application/json", ...(capability && { Authorization: `Bearer ${capability}` }) },
     body: body && JSON.stringify(body),
-    redirect: "error",
+    // With "error", Node.js 20 may forget the time-out while it reads the body.
+    redirect: "manual",
     signal: AbortSignal.timeout(5000),
   });
-  return { status: response.status, ok: response.ok, body: await response.json() };
+  const pieces = [];
+  let bytes = 0;
+  for await (const piece of response.body ?? []) {
+    bytes += piece.length;
+    insist(bytes <= MOST_REPLY_BYTES, "the reply is too long");
+    pieces.push(piece);
+  }
+  return { status: response.status, ok: response.ok, body: await new Response(Buffer.concat(pieces)).json() };
 }
 
 export class Notebook {
